@@ -1,0 +1,1 @@
+"""Devices, real and simulated, behind the small protocols of `drivers.protocols`."""

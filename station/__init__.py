@@ -1,0 +1,1 @@
+"""The application: settings, plans, the engine, the command line and the GUI."""

@@ -1,0 +1,1 @@
+"""The `station` command. Modules here import the heavy libraries inside each command."""

@@ -1,0 +1,48 @@
+"""Assembles the commands and turns expected failures into messages and exit codes."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from analysis.errors import AnalysisError, InputError, QualityError
+from drivers.errors import DeviceError, OperatorNeeded
+from station.cli import benchmark, calibrate, capture, decompose, depth, doctor, focus, gui, manage, truth
+from station.cli.output import say
+from station.version import __version__
+
+app = typer.Typer(
+    help="Capture and analyse ground truth for intrinsic images.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in (capture, manage, doctor, calibrate, truth, depth, focus, decompose, benchmark, gui):
+    app.add_typer(module.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"station {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="station")
+    except OperatorNeeded as error:
+        say(f"Waiting for you: {error}")
+        sys.exit(3)
+    except (AnalysisError, DeviceError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(4 if isinstance(error, QualityError) else 2 if isinstance(error, InputError) else 1)
