@@ -1,0 +1,44 @@
+"""Any symmetric positive definite system, by algebraic multigrid."""
+
+from typing import Any
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.sparse.iteration import ConvergenceError, conjugate_gradients
+
+Matrix = Any
+"""A SciPy sparse matrix or array."""
+
+
+def solve_spd(matrix: Matrix, rhs: Array, *, guess: Array | None = None, tolerance: float = 1e-4) -> Array:
+    """x with |matrix x - rhs| <= tolerance |rhs|, as float64. Raises `ConvergenceError` otherwise.
+
+    `rhs` and `guess` are (n,), or (n, k) for k systems that share the matrix and its set-up cost.
+    """
+    import pyamg
+    from scipy import sparse
+
+    matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    rhs = np.asarray(rhs, np.float64)
+    if not (np.isfinite(matrix.data).all() and np.isfinite(rhs).all()):
+        raise ConvergenceError("The linear system holds NaN or infinite values.")
+    if not rhs.any():
+        return np.zeros_like(rhs)
+    matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix, np.int32)
+    hierarchy = pyamg.ruge_stuben_solver(
+        matrix,
+        presmoother=("gauss_seidel", {"sweep": "forward"}),
+        postsmoother=("gauss_seidel", {"sweep": "backward"}),
+        max_coarse=100,
+        coarse_solver=("gauss_seidel", {"sweep": "symmetric", "iterations": 20}),
+        max_levels=30,
+    )
+    cycle = hierarchy.aspreconditioner()
+    columns = rhs.reshape(len(rhs), -1).T
+    starts = np.zeros_like(columns) if guess is None else np.reshape(guess, (len(rhs), -1)).T
+    solved = [
+        conjugate_gradients(matrix.dot, column.copy(), cycle.matvec, guess=start, tolerance=tolerance)
+        for column, start in zip(columns, starts, strict=True)
+    ]
+    return np.stack(solved, axis=1).reshape(rhs.shape)
