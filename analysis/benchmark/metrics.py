@@ -1,0 +1,193 @@
+"""The error measures of the intrinsic-image literature. Lower is better, and only the estimate is rescaled.
+
+Each takes a true layer and an estimate, gray (rows, columns) or RGB (rows, columns, 3), and an optional mask.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import cv2
+import numpy as np
+
+from analysis.arrays import Array, Mask
+from analysis.errors import InputError
+
+Metric = Callable[[Array, Array, Mask | None], float]
+
+GROSSE_WINDOW = 20
+SSIM_WINDOW = 11
+
+
+def grosse_lmse(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
+    """Grosse et al. (ICCV 2009) on the mean of R, G and B: 0 is perfect, and an all-zero estimate scores 1.
+
+    The squared error left after fitting one scale in each 20x20 window, over the truth's energy in them.
+    """
+    truth, estimate, _ = _prepared(truth, estimate, mask)
+    return _window_error_ratio(truth.mean(axis=2, keepdims=True), estimate.mean(axis=2, keepdims=True))
+
+
+def grosse_lmse_rgb(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
+    """Grosse's LMSE with one scale for all three channels, so that a wrong colour counts (Beigpour, eq. 5)."""
+    return _window_error_ratio(*_prepared(truth, estimate, mask)[:2])
+
+
+def si_mse(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
+    """Chen and Koltun (ICCV 2013): the mean squared error after fitting one scale and clipping at white."""
+    truth, estimate, mask = _prepared(truth, estimate, mask)
+    return _scaled_mse(truth, estimate, mask, _white(truth))
+
+
+def chen_lmse(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
+    """Chen and Koltun's LMSE: the mean si-MSE of half-overlapping windows, a tenth of the longer side wide."""
+    truth, estimate, mask = _prepared(truth, estimate, mask)
+    side = max(1, (max(mask.shape) + 5) // 10)
+    step = (side + 1) // 2
+    tops, lefts = (range(0, max(1, length - step), step) for length in mask.shape)
+    windows = [np.s_[top : top + side, left : left + side] for top in tops for left in lefts]
+    white = _white(truth)
+    errors = [_scaled_mse(truth[at], estimate[at], mask[at], white) for at in windows if mask[at].any()]
+    if not errors:
+        raise InputError("The mask leaves no pixel inside a scoring window.")
+    return float(np.mean(errors))
+
+
+def dssim(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
+    """(1 - SSIM) / 2 at the best scale that Chen and Koltun's step search finds."""
+    truth, estimate, mask = _prepared(truth, estimate, mask)
+    similarity = _ssim_by_scale(truth, estimate, mask)
+    scale = _fitted_scale(truth, estimate)
+    for step in (sign / 2**halvings for halvings in range(2, 11) for sign in (-1, 1)):
+        while 0 < scale + step < 5 and similarity(scale + step) > similarity(scale):
+            scale += step
+    return max(0.0, (1 - similarity(scale)) / 2)
+
+
+def angular(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
+    """The mean angle between true and estimated colour in degrees (Beigpour, eq. 7)."""
+    angles = angles_deg(truth, estimate, mask)
+    if np.isnan(angles).all():
+        raise InputError("The truth is black everywhere, so it has no colour to compare with.")
+    return float(np.nanmean(angles))
+
+
+def angles_deg(truth: Array, estimate: Array, mask: Mask | None = None) -> Array:
+    """The angle at each pixel: NaN where the truth is black or masked. A black estimate counts as gray."""
+    truth, estimate, _ = _prepared(truth, estimate, mask, channels=3)
+    estimate[~estimate.any(axis=2)] = 1
+    sine = np.linalg.norm(np.cross(truth, estimate), axis=2)
+    return np.where(truth.any(axis=2), np.degrees(np.arctan2(sine, _dot(truth, estimate))), np.nan)
+
+
+def scaled_error(truth: Array, estimate: Array, mask: Mask | None = None) -> Array:
+    """The RMS error at each pixel after one fitted scale, over the truth's RMS. NaN where masked."""
+    truth, estimate, mask = _prepared(truth, estimate, mask)
+    residual = truth - _fitted_scale(truth, estimate) * estimate
+    energy = np.vdot(truth, truth) / np.count_nonzero(mask)
+    return np.where(mask, np.sqrt(_dot(residual, residual) / (energy or 1)), np.nan)
+
+
+METRICS: dict[str, Metric] = {
+    "grosse-lmse": grosse_lmse,
+    "grosse-lmse-rgb": grosse_lmse_rgb,
+    "si-mse": si_mse,
+    "chen-lmse": chen_lmse,
+    "dssim": dssim,
+    "angular": angular,
+}
+
+
+def _prepared(
+    truth: Array, estimate: Array, mask: Mask | None, channels: int = 1
+) -> tuple[Array, Array, Mask]:
+    """Float64 copies with equally many channels, zero outside the mask."""
+    mask = np.ones(truth.shape[:2], bool) if mask is None else np.asarray(mask, bool)
+    for name, shape in (("estimate", estimate.shape[:2]), ("mask", mask.shape)):
+        if shape != truth.shape[:2]:
+            raise InputError(
+                f"The {name} is {shape[1]}x{shape[0]} but the truth is {truth.shape[1]}x{truth.shape[0]}."
+            )
+    if not mask.any():
+        raise InputError("The mask leaves no pixel to score.")
+    shape = (*mask.shape, max(channels, *(np.atleast_3d(layer).shape[2] for layer in (truth, estimate))))
+    layers = np.zeros(shape), np.zeros(shape)
+    for name, layer, given in zip(("truth", "estimate"), layers, (truth, estimate), strict=True):
+        np.copyto(layer, np.atleast_3d(given), where=mask[..., None])
+        if not np.isfinite(layer).all():
+            raise InputError(f"The {name} holds NaN or infinite values.", "Replace them or mask them out.")
+    return *layers, mask
+
+
+def _dot(first: Array, second: Array) -> Array:
+    return np.asarray(np.einsum("ijk,ijk->ij", first, second))
+
+
+def _white(truth: Array) -> float:
+    """1, as in the reference code, unless the truth goes beyond it and a perfect estimate would be clipped."""
+    return max(1.0, float(truth.max()))
+
+
+def _fitted_scale(truth: Array, estimate: Array) -> float:
+    return float(np.vdot(truth, estimate) / (np.vdot(estimate, estimate) or 1))
+
+
+def _scaled_mse(truth: Array, estimate: Array, mask: Mask, white: float) -> float:
+    residual = truth - np.minimum(_fitted_scale(truth, estimate) * estimate, white)
+    return float(np.vdot(residual, residual) / (np.count_nonzero(mask) * truth.shape[2]))
+
+
+def _window_error_ratio(truth: Array, estimate: Array) -> float:
+    if min(truth.shape[:2]) < GROSSE_WINDOW:
+        raise InputError(f"Grosse's LMSE needs an image of at least {GROSSE_WINDOW}x{GROSSE_WINDOW} pixels.")
+    energy, cross, own = (
+        _window_sums(_dot(*pair)) for pair in ((truth, truth), (truth, estimate), (estimate, estimate))
+    )
+    if not energy.any():
+        raise InputError("The truth is black in every scoring window.")
+    explained = np.divide(cross**2, own, out=np.zeros_like(own), where=own > 0)
+    return max(0.0, float(1 - explained.sum() / energy.sum()))
+
+
+def _window_sums(plane: Array) -> Array:
+    """Sums over the whole windows that start at every multiple of half a window."""
+    step = GROSSE_WINDOW // 2
+    rows, columns = (length // step for length in plane.shape)
+    cells = plane[: rows * step, : columns * step].reshape(rows, step, columns, step).sum(axis=(1, 3))
+    return np.asarray(cells[:-1, :-1] + cells[1:, :-1] + cells[:-1, 1:] + cells[1:, 1:])
+
+
+def _ssim_by_scale(truth: Array, estimate: Array, mask: Mask) -> Callable[[float], float]:
+    """Mean SSIM as a function of the estimate's scale. The window moments are taken only once."""
+    margin = SSIM_WINDOW // 2
+    centres = np.zeros_like(mask)
+    centres[margin:-margin, margin:-margin] = mask[margin:-margin, margin:-margin]
+    if not centres.any():
+        raise InputError(f"DSSIM needs a scored pixel at least {margin} pixels inside the image's border.")
+    chosen = np.flatnonzero(centres)
+
+    def local_mean(values: Array) -> Array:
+        blurred = cv2.GaussianBlur(values, (SSIM_WINDOW, SSIM_WINDOW), 1.5)
+        return np.asarray(blurred.reshape(mask.size, -1).take(chosen, axis=0).ravel())
+
+    floor_mean, floor_spread = (0.01 * _white(truth)) ** 2, (0.03 * _white(truth)) ** 2
+    true_mean, mean = local_mean(truth), local_mean(estimate)
+    product, square, true_square = 2 * true_mean * mean, mean**2, true_mean**2
+    covariance = 2 * local_mean(truth * estimate) - product
+    variance = local_mean(estimate**2) - square
+    true_variance = local_mean(truth**2) - true_square + floor_spread
+    true_square += floor_mean
+    blocks = [np.s_[start : start + 8192] for start in range(0, mean.size, 8192)]  # each stays in the cache
+
+    @cache
+    def similarity(scale: float) -> float:
+        total = sum(
+            np.sum(
+                (scale * product[at] + floor_mean)
+                * (scale * covariance[at] + floor_spread)
+                / ((scale**2 * square[at] + true_square[at]) * (scale**2 * variance[at] + true_variance[at]))
+            )
+            for at in blocks
+        )
+        return float(total / mean.size)
+
+    return similarity
