@@ -1,0 +1,132 @@
+"""A dataset's folder: its identity, its setups, its scenes and its one writer."""
+
+import json
+import os
+import unicodedata
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from natsort import natsorted
+
+from analysis import files
+from analysis.dataset.records import FORMAT_VERSION, DatasetRecord, Setup
+from analysis.dataset.scene import Scene, checked_scene_name
+from analysis.errors import FileError, InputError
+
+RECORD_NAME = "dataset.json"
+SETTINGS_NAME = "station.toml"
+LOCK_NAME = ".lock"
+
+
+class Dataset:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).absolute()
+        path = self.folder / RECORD_NAME
+        if not path.is_file():
+            raise InputError(
+                f"{folder} is not a dataset: it has no {RECORD_NAME}.", "Make one with `station init`."
+            )
+        _refuse_newer_format(path)
+        self.record = DatasetRecord.load(path)
+
+    @classmethod
+    def create(cls, folder: Path, *, simulated: bool, settings_text: str) -> "Dataset":
+        if (folder / RECORD_NAME).exists():
+            raise InputError(f"{folder} is a dataset already.", "Name a new folder.")
+        if (folder / SETTINGS_NAME).exists() or (folder / "scenes").exists():
+            raise InputError(f"{folder} holds parts of a dataset.", "Name a new folder.")
+        files.write_text(folder / SETTINGS_NAME, settings_text, durable=True)
+        Setup(id="setup-01", previous=None, reason="first setup").save(folder / "setups/setup-01/setup.json")
+        record = DatasetRecord(format_version=FORMAT_VERSION, simulated=simulated, id=uuid.uuid4().hex)
+        record.save(folder / RECORD_NAME)
+        return cls(folder)
+
+    @property
+    def simulated(self) -> bool:
+        return self.record.simulated
+
+    @property
+    def derived(self) -> Path:
+        return self.folder / "derived"
+
+    def scenes(self) -> list[Scene]:
+        """Abandoned ones too, in natural order."""
+        folders = {path.parent.name for path in (self.folder / "scenes").glob("*/*") if path.name[0] != "."}
+        return [Scene(self, name) for name in natsorted(folders) if not name.startswith(".")]
+
+    def scene(self, name: str, *, may_be_new: bool = False) -> Scene:
+        scene = Scene(self, checked_scene_name(name))
+        if scene.record_path.exists():
+            return scene
+        known = self.scenes()
+        for other in known:
+            spelled = unicodedata.normalize("NFC", other.name)
+            if spelled == scene.name:
+                return other
+            if spelled.casefold() == scene.name.casefold():
+                raise InputError(
+                    f"There is no scene {name!r}, but there is {other.name!r}.", "Spell it that way."
+                )
+        if not may_be_new:
+            names = ", ".join(other.name for other in known) or "none yet"
+            raise InputError(f"There is no scene {name!r}.", f"Scenes: {names}.")
+        return scene
+
+    def setup_folder(self, setup_id: str) -> Path:
+        return self.folder / "setups" / setup_id
+
+    def setup(self, setup_id: str) -> Setup:
+        return Setup.load(self.setup_folder(setup_id) / "setup.json")
+
+    def setups(self) -> list[Setup]:
+        return [Setup.load(path) for path in self._setup_paths()]
+
+    def current_setup(self) -> Setup:
+        return Setup.load(self._setup_paths()[-1])
+
+    def start_setup(self, reason: str) -> Setup:
+        previous = self.current_setup().id
+        number = int(previous.removeprefix("setup-")) + 1
+        setup = Setup(id=f"setup-{number:02d}", previous=previous, reason=reason)
+        setup.save(self.setup_folder(setup.id) / "setup.json")
+        return setup
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the operating system's lock, which a killed process gives up by itself."""
+        from filelock import FileLock, Timeout
+
+        try:
+            held = FileLock(self.folder / LOCK_NAME).acquire(blocking=False)
+        except Timeout as error:
+            raise FileError(
+                f"Another station program is writing to {self.folder}.", "Wait for it to finish, or stop it."
+            ) from error
+        except OSError as error:
+            raise FileError(
+                f"Cannot write to {self.folder}: {error.strerror}.", "Make it writable."
+            ) from error
+        with held:
+            yield
+
+    def _setup_paths(self) -> list[Path]:
+        paths = natsorted((self.folder / "setups").glob("setup-*/setup.json"), key=str)
+        if not paths:
+            raise FileError(f"{self.folder / 'setups'} holds no setup.", "Restore it from a backup.")
+        return paths
+
+
+def _refuse_newer_format(path: Path) -> None:
+    try:
+        version = int(json.loads(files.read_bytes(path))["format_version"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise FileError(
+            f"{path} is damaged: it gives no format version.", "Restore it from a backup."
+        ) from error
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path.parent} has format version {version}; this program reads up to version {FORMAT_VERSION}.",
+            "Install a newer Intrinsic Station.",
+        )

@@ -1,0 +1,147 @@
+"""The JSON files of a dataset."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from analysis import files
+from analysis.errors import FileError
+
+FORMAT_VERSION = 1
+DEPTH = "depth"
+"""Stands in place of a lighting condition in the step that takes depth."""
+
+Pass = Literal["gray", "color", "specular", "focus"]
+PASSES: tuple[Pass, ...] = get_args(Pass)
+Polarizer = Literal["crossed", "parallel", "removed"]
+
+
+def now_utc() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def fingerprint(*inputs: Any) -> str:
+    """A short name that changes whenever any of the JSON-like inputs does."""
+    return files.checksum(json.dumps(inputs, sort_keys=True, default=str).encode())[:16]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(files.read_bytes(path))
+        except ValidationError as error:
+            first = error.errors()[0]
+            detail = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+            raise FileError(f"{path} is damaged ({detail}).", "Restore it from a backup.") from error
+
+    @classmethod
+    def load_derived(cls, path: Path) -> Self | None:
+        """None where the file is absent or unreadable, since it can be built again."""
+        try:
+            return cls.load(path)
+        except FileError:
+            return None
+
+    def save(self, path: Path, *, durable: bool = True) -> None:
+        files.write_text(path, self.model_dump_json(indent=1) + "\n", durable=durable)
+
+
+class DatasetRecord(Record):
+    format_version: int
+    simulated: bool
+    id: str
+    created_utc: str = Field(default_factory=now_utc)
+
+
+class Setup(Record):
+    """One state of focus, lamps and filters. No ratio is taken across two of them."""
+
+    id: str
+    previous: str | None
+    reason: str
+    created_utc: str = Field(default_factory=now_utc)
+
+
+class CameraState(Record):
+    """0 stands for a value that an imported file does not give."""
+
+    exposure_s: float
+    f_number: float
+    iso: int
+
+
+class RigState(Record):
+    """The whole hardware state of one frame. Slots are None in imported takes."""
+
+    camera: CameraState
+    left_slot: int | None = None
+    right_slot: int | None = None
+    polarizer: Polarizer = "crossed"
+    focus_steps: int | None = None
+    """From the lens's near stop; None leaves the focus alone."""
+
+
+class Step(Record):
+    condition: str
+    index: int
+    slice: int | None = None
+    state: RigState | None
+    """None in the depth step."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.condition}/{self.index:02d}"
+
+
+class Plan(Record):
+    setup: str
+    options: dict[str, Any] = {}
+    """What the command asked for."""
+    settings: dict[str, Any]
+    """Everything that shaped the steps; a take resumes only while these are unchanged."""
+    software: dict[str, str]
+    created_utc: str = Field(default_factory=now_utc)
+    steps: tuple[Step, ...]
+
+
+class Sidecar(Record):
+    file: str
+    sha256: str
+    bytes: int
+    time_utc: str
+    requested: Step
+    confirmed: RigState | None
+    """Slots as the wheels reported them, and the exposure as the file's own tags give it."""
+    source: str
+    """The device's model and serial number, or an imported file's name."""
+    shutter_count: int | None = None
+    flip: int = 0
+    """LibRaw's orientation code."""
+
+
+class Remark(Record):
+    text: str
+    time_utc: str = Field(default_factory=now_utc)
+
+
+class Override(Record):
+    refusal: str
+    reason: str
+    time_utc: str = Field(default_factory=now_utc)
+
+
+class SceneRecord(Record):
+    exposures: dict[str, CameraState] = {}
+    """Metered on gray and frozen for the color pass."""
+    accepted: dict[Pass, tuple[str, ...]] = {}
+    """Finished takes, oldest first. A later one replaces the conditions that it holds."""
+    painted_utc: str | None = None
+    abandoned_utc: str | None = None
+    notes: tuple[Remark, ...] = ()
+    overrides: tuple[Override, ...] = ()

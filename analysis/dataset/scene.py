@@ -1,0 +1,192 @@
+"""One scene: its takes, and which of their frames count."""
+
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from natsort import natsorted
+
+from analysis.dataset.records import (
+    DEPTH,
+    CameraState,
+    Override,
+    Pass,
+    Plan,
+    Polarizer,
+    Remark,
+    RigState,
+    SceneRecord,
+    Step,
+    fingerprint,
+)
+from analysis.dataset.take import Frame, Take
+from analysis.errors import InputError
+from analysis.lighting import CONDITIONS, DARK
+
+if TYPE_CHECKING:
+    from analysis.dataset.dataset import Dataset
+
+MAX_NAME_BYTES = 120
+_RESERVED_NAMES = {"previews", "manifest.json", "readme.md", "index.html"}
+
+
+def checked_scene_name(text: str) -> str:
+    """The name in one Unicode form. It becomes a folder's name, so it must not lead anywhere else."""
+    name = unicodedata.normalize("NFC", text)
+    problems = {
+        "it is empty": not name,
+        "it starts or ends with a space": name != name.strip(),
+        "it starts with a dot": name.startswith("."),
+        "it contains a slash": "/" in name or "\\" in name,
+        "it contains a control character": any(unicodedata.category(c) in ("Cc", "Cs") for c in name),
+        f"it is longer than {MAX_NAME_BYTES} bytes": len(name.encode(errors="replace")) > MAX_NAME_BYTES,
+        "exports and reports use that name": name.lower() in _RESERVED_NAMES,
+    }
+    for problem, found in problems.items():
+        if found:
+            raise InputError(f"{text!r} cannot name a scene: {problem}.", "Choose another name.")
+    return name
+
+
+@dataclass(frozen=True)
+class Burst:
+    """The frames of one take that show the same thing, and are averaged into one shot."""
+
+    take: Take
+    steps: tuple[Step, ...]
+
+    @property
+    def condition(self) -> str:
+        return self.steps[0].condition
+
+    @property
+    def state(self) -> RigState:
+        state = self.steps[0].state
+        assert state is not None
+        return state
+
+    @property
+    def camera(self) -> CameraState:
+        return self.state.camera
+
+    @property
+    def polarizer(self) -> Polarizer:
+        return self.state.polarizer
+
+    @cached_property
+    def frames(self) -> list[Frame]:
+        return [self.take.frame(step) for step in self.steps]
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint([frame.sidecar.sha256 for frame in self.frames])
+
+    def darks(self) -> "Burst | None":
+        """The take's darks at this burst's exposure time and ISO."""
+        for burst in _bursts_of(self.take):
+            same = (burst.camera.exposure_s, burst.camera.iso) == (self.camera.exposure_s, self.camera.iso)
+            if burst.condition == DARK and same:
+                return burst
+        return None
+
+
+def _bursts_of(take: Take) -> list[Burst]:
+    groups = defaultdict(list)
+    for step in take.plan.steps:
+        if step.condition != DEPTH and step.state:
+            groups[step.condition, step.slice, step.state.camera].append(step)
+    return [Burst(take, tuple(steps)) for steps in groups.values()]
+
+
+@dataclass(frozen=True)
+class Scene:
+    dataset: "Dataset"
+    name: str
+
+    @property
+    def folder(self) -> Path:
+        return self.dataset.folder / "scenes" / self.name
+
+    @property
+    def derived(self) -> Path:
+        return self.dataset.derived / self.name
+
+    @property
+    def own_objects_mask(self) -> Path:
+        """Where a user puts a mask of the objects to replace the automatic one."""
+        return self.folder / "objects.png"
+
+    @property
+    def record_path(self) -> Path:
+        return self.folder / "scene.json"
+
+    @property
+    def record(self) -> SceneRecord:
+        return SceneRecord.load(self.record_path) if self.record_path.exists() else SceneRecord()
+
+    def update(self, **changes: Any) -> None:
+        self.record.model_copy(update=changes).save(self.record_path)
+
+    def add_note(self, text: str) -> None:
+        self.update(notes=(*self.record.notes, Remark(text=text)))
+
+    def add_override(self, refusal: str, reason: str) -> None:
+        self.update(overrides=(*self.record.overrides, Override(refusal=refusal, reason=reason)))
+
+    def takes(self, pass_: Pass) -> list[Take]:
+        """Every take that has a plan, oldest first."""
+        return [
+            Take(path.parent) for path in natsorted((self.folder / pass_).glob("take-*/plan.json"), key=str)
+        ]
+
+    def unfinished_take(self, pass_: Pass) -> Take | None:
+        takes = self.takes(pass_)
+        return takes[-1] if takes and takes[-1].name not in self.record.accepted.get(pass_, ()) else None
+
+    def new_take(self, pass_: Pass, plan: Plan) -> Take:
+        if not self.record_path.exists():
+            self.update()
+        number = 1
+        while any(path.suffix != ".partial" for path in (self.folder / pass_).glob(f"take-{number:02d}/*")):
+            number += 1
+        take = Take(self.folder / pass_ / f"take-{number:02d}")
+        plan.save(take.plan_path)
+        return take
+
+    def accept(self, pass_: Pass, take: Take) -> None:
+        record = self.record
+        accepted = record.accepted | {pass_: (*record.accepted.get(pass_, ()), take.name)}
+        lit = {burst.condition: burst.camera for burst in _bursts_of(take) if burst.condition != DARK}
+        self.update(accepted=accepted, exposures=record.exposures | (lit if pass_ == "gray" else {}))
+
+    def accepted_takes(self, pass_: Pass) -> list[Take]:
+        """The finished takes that share the newest one's setup, oldest first."""
+        takes = [Take(self.folder / pass_ / name) for name in self.record.accepted.get(pass_, ())]
+        return [take for take in takes if take.plan.setup == takes[-1].plan.setup]
+
+    def setup_of(self, pass_: Pass) -> str | None:
+        names = self.record.accepted.get(pass_)
+        return Take(self.folder / pass_ / names[-1]).plan.setup if names else None
+
+    def bursts(self, pass_: Pass) -> dict[str, Burst]:
+        """For each condition of a gray, color or specular pass, its newest accepted burst."""
+        found = {burst.condition: burst for take in self.accepted_takes(pass_) for burst in _bursts_of(take)}
+        return {condition: found[condition] for condition in CONDITIONS if condition in found}
+
+    def brackets(self) -> dict[str, list[Burst]]:
+        """For each condition of the focus pass, the slices of its newest accepted bracket, near to far."""
+        found: dict[str, list[Burst]] = {}
+        for name in self.record.accepted.get("focus", ()):
+            bursts = _bursts_of(Take(self.folder / "focus" / name))
+            for condition in {burst.condition for burst in bursts} - {DARK}:
+                found[condition] = [burst for burst in bursts if burst.condition == condition]
+        return {condition: found[condition] for condition in CONDITIONS if condition in found}
+
+    def conditions(self, pass_: Pass) -> tuple[str, ...]:
+        return tuple(self.brackets() if pass_ == "focus" else self.bursts(pass_))
+
+    def depth_take(self) -> Take | None:
+        return next((take for take in reversed(self.accepted_takes("gray")) if take.depth_frame()), None)

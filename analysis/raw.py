@@ -1,0 +1,172 @@
+"""Developing a burst of RAW frames: average the mosaics, then demosaic linearly, once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from analysis import bayer
+from analysis.arrays import Array, Image, Mask, Plane
+from analysis.errors import InputError
+from analysis.mosaic import Mosaic, read_mosaic
+from analysis.noise import NoiseModel, spatial_noise, temporal_noise
+from analysis.parallel import threaded_map
+
+TRUSTED_RANGE = 0.92
+"""Sensors saturate short of their nominal white level: the D300 at 93% of it."""
+_LOWEST_SATURATION = 0.45
+_NOISE_SAMPLES = 20_000
+_THUMBNAIL_COLUMNS = 48
+
+
+@dataclass(frozen=True)
+class Average:
+    """The upright mean of a burst, with black at 0 and the white level at 1."""
+
+    mosaic: Plane
+    pattern: bayer.Pattern
+    clipped: Mask
+    """The samples that saturated in any one frame."""
+    saturation: float
+    black_clipped: bool
+    """The camera cuts off noise below black, which biases dark means upwards."""
+    noise: NoiseModel
+    thumbnails: Array
+    """(frames, rows, columns, 3): each frame, coarsely."""
+    to_srgb: Array
+
+    def image(self) -> Image:
+        return bayer.demosaic(self.mosaic, self.pattern)
+
+
+def develop(paths: Sequence[Path]) -> Image:
+    """The upright mean of the frames as linear camera RGB, 1 at the white level."""
+    return average(threaded_map(read_mosaic, paths)).image()
+
+
+def average(mosaics: Iterable[Mosaic], flip: int | None = None) -> Average:
+    """Average frames one at a time. `flip` overrides their orientation tags, which a tilt sensor sets."""
+    burst: _Burst | None = None
+    for mosaic in mosaics:
+        burst = burst or _Burst(mosaic)
+        burst.add(mosaic)
+    if burst is None:
+        raise InputError("There are no RAW frames to develop.")
+    return burst.finish(burst.first.flip if flip is None else flip)
+
+
+def normalised(samples: Array, like: Mosaic) -> Plane:
+    """Sensor values with black at 0 and the white level at 1."""
+    values = np.array(samples, np.float32)
+    for site, black in zip(bayer.SITES, like.black, strict=True):
+        values[site] -= black
+    values /= _range(like)
+    return values
+
+
+def binned_rgb(mosaic: Mosaic, width: int) -> Image:
+    """A quick upright reduction of one frame, 1 at the white level."""
+    black = bayer.binned(np.array(mosaic.black, np.float32).reshape(2, 2), mosaic.pattern, 1)
+    return bayer.turned(
+        (bayer.binned(mosaic.samples, mosaic.pattern, width) - black) / _range(mosaic), mosaic.flip
+    )
+
+
+def _range(mosaic: Mosaic) -> np.float32:
+    return np.float32(mosaic.white - np.mean(mosaic.black))
+
+
+class _Burst:
+    def __init__(self, first: Mosaic) -> None:
+        self.first = first
+        self._total = np.zeros(first.samples.shape, np.float32)
+        self._peak = np.zeros_like(first.samples)
+        self._black_total = np.zeros(4)
+        self._stride = int(np.sqrt(first.samples.size / _NOISE_SAMPLES)) | 1  # odd, to visit every colour
+        self._sparse: list[Plane] = []
+        self._thumbnails: list[Image] = []
+        self._maxima: list[list[int]] = []
+
+    def add(self, mosaic: Mosaic) -> None:
+        _refuse_mismatch(self.first, mosaic)
+        cv2.accumulate(mosaic.samples, self._total)
+        np.maximum(self._peak, mosaic.samples, out=self._peak)
+        self._black_total += mosaic.black  # some cameras measure it anew for each frame
+        self._sparse.append(normalised(mosaic.samples[:: self._stride, :: self._stride], mosaic))
+        self._thumbnails.append(bayer.binned(mosaic.samples, mosaic.pattern, _THUMBNAIL_COLUMNS))
+        self._maxima.append(_site_maxima(mosaic.samples))
+
+    def finish(self, flip: int) -> Average:
+        first, frames = self.first, len(self._sparse)
+        mean, black = self._total, float(self._black_total.mean()) / frames
+        for site, site_black in zip(bayer.SITES, self._black_total, strict=True):
+            mean[site] -= np.float32(site_black)
+        mean /= frames * _range(first)
+        limit = self._saturation_dn(black)
+        clipped = self._peak >= int(limit)
+        black_clipped = black == 0 or bool(np.min(self._sparse) == 0)
+        if frames > 1:
+            usable = ~clipped[:: self._stride, :: self._stride]
+            samples = np.stack(self._sparse)[:, usable if usable.any() else ~usable]
+            noise = temporal_noise(samples, black_clipped=black_clipped)
+        else:
+            noise = spatial_noise(mean[bayer.SITES[first.pattern.index(1)]], black_clipped=black_clipped)
+        return Average(
+            mosaic=bayer.turned(mean, flip),
+            pattern=bayer.turned_pattern(first.pattern, mean.shape, flip),
+            clipped=bayer.turned(clipped, flip),
+            saturation=float((limit - black) / _range(first)),
+            black_clipped=black_clipped,
+            noise=noise,
+            thumbnails=(np.stack([bayer.turned(t, flip) for t in self._thumbnails]) - black) / _range(first),
+            to_srgb=first.to_srgb,
+        )
+
+    def _saturation_dn(self, black: float) -> float:
+        """The profile's limit, or lower where the frames pile up at a ceiling of their own."""
+        span = self.first.white - black
+        limit = black + TRUSTED_RANGE * span
+        if self.first.linear_limit > black + _LOWEST_SATURATION * span:
+            limit = min(limit, self.first.linear_limit)
+        for site, maxima in zip(bayer.SITES, np.transpose(self._maxima), strict=True):
+            top = int(maxima.max())
+            if top > black + _LOWEST_SATURATION * span and _is_ceiling(self._peak[site], maxima, top - black):
+                limit = min(limit, top - 0.01 * (top - black))
+        return limit
+
+
+def _site_maxima(samples: Array) -> list[int]:
+    by_column = (samples[parity::2].max(axis=0) for parity in (0, 1))
+    return [int(row[side::2].max()) for row in by_column for side in (0, 1)]
+
+
+def _is_ceiling(peak: Array, frame_maxima: Array, height_dn: float) -> bool:
+    """Noise thins a true maximum out; saturation repeats it across frames or heaps samples on it."""
+    top, band = frame_maxima.max(), max(1, int(0.003 * height_dn))
+    if np.count_nonzero(frame_maxima == top) >= min(3, max(2, len(frame_maxima))):
+        return True
+    heaped = np.count_nonzero(peak > top - band)
+    beneath = np.count_nonzero(peak > top - 4 * band) - heaped
+    return bool(heaped >= 3 and heaped > beneath)
+
+
+def _refuse_mismatch(first: Mosaic, other: Mosaic) -> None:
+    def layout(mosaic: Mosaic) -> str:
+        colours = "".join("RGB"[channel] for channel in mosaic.pattern)
+        return (
+            f"{mosaic.samples.shape[1]}x{mosaic.samples.shape[0]} {colours} with white level {mosaic.white}"
+        )
+
+    remedy = "Frames that are averaged must come from one camera at one setting."
+    if layout(first) != layout(other):
+        raise InputError(
+            f"Mixed sizes or sensors: {other.name} is {layout(other)}, but {first.name} is {layout(first)}.",
+            remedy,
+        )
+    if not first.tags.matches(other.tags):
+        raise InputError(
+            f"Mixed exposures: {other.name} was shot at {other.tags}, but {first.name} at {first.tags}.",
+            remedy,
+        )
