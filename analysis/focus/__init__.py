@@ -1,0 +1,1 @@
+"""Focal stacks: alignment, all-in-focus fusion and synthetic defocus."""

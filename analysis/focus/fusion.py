@@ -1,0 +1,81 @@
+"""All-in-focus fusion (Saini, Sakurikar and Narayanan, 2016, section 3.2)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from analysis import images
+from analysis.arrays import Array, Image, Plane
+from analysis.focus.blend import blend, blend_weights
+from analysis.focus.register import register
+from analysis.focus.stack import Stack, spooled
+from analysis.focus.walk import focus_probabilities
+from analysis.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Fusion:
+    pixels: Array
+    """The all-in-focus image, in the slices' type and encoding and the middle slice's frame."""
+
+    linear: bool
+    """Whether `pixels` are linear rather than sRGB."""
+
+    probabilities: Array
+    """(rows', columns', K) float32 on blocks of `block` pixels. They sum to 1 over the slices."""
+
+    block: int
+    motions: Array
+    """(K, 3, 3) matrices that take (x, y, 1) in the fused image to each slice."""
+
+    def linear_image(self) -> Image:
+        return images.to_linear(self.pixels, linear=self.linear)
+
+    def full_size(self, plane: Plane) -> Plane:
+        """A map on the grid of blocks, interpolated to the image's size."""
+        enlarged = cv2.resize(plane, None, fx=self.block, fy=self.block)
+        return np.asarray(enlarged[: len(self.pixels), : self.pixels.shape[1]])
+
+    def labels(self) -> Array:
+        """The most probable slice of each pixel, from 0, as uint8."""
+        best = np.zeros(self.pixels.shape[:2], np.float32)
+        labels = np.zeros(best.shape, np.uint8)
+        for index in range(self.probabilities.shape[2]):
+            probability = self.full_size(self.probabilities[..., index])
+            np.copyto(labels, index, where=probability > best)
+            np.maximum(best, probability, out=best)
+        return labels
+
+    def relative_depth(self) -> Plane:
+        """Where in the stack each pixel is sharp, in slices: 0 at the first and K - 1 at the last."""
+        weights = blend_weights(np.moveaxis(self.probabilities, 2, 0))
+        return self.full_size(np.tensordot(np.arange(len(weights), dtype=np.float32), weights, 1))
+
+
+def fuse(slices: Sequence[Image], *, align: bool = True) -> Fusion:
+    """Fuse linear images, given in the order of their focus."""
+    names = [f"slice {index}" for index in range(len(slices))]
+    return fuse_stack(Stack(names, slices.__getitem__, linear=True), align=align)
+
+
+def fuse_files(
+    paths: Sequence[Path], *, align: bool = True, linear: bool = False, progress: Progress = silent
+) -> Fusion:
+    """Fuse image files or a folder of them. With `linear`, integer files are not taken as sRGB."""
+    found = images.list_images(paths)
+    stack = Stack([str(path) for path in found], lambda k: images.read_stored(found[k], mapped=True), linear)
+    with spooled(stack) as stack:
+        return fuse_stack(stack, align=align, progress=progress)
+
+
+def fuse_stack(stack: Stack, *, align: bool = True, progress: Progress = silent) -> Fusion:
+    found = register(stack, align, progress)
+    progress("Choosing slices", 0, 1)
+    probabilities = focus_probabilities(found.energy, found.guide)
+    weights = blend_weights(probabilities * found.covered) * found.gains[:, None, None]
+    pixels = blend(stack, weights, found.motions, found.block, progress)
+    linear = stack.linear or pixels.dtype.kind == "f"
+    return Fusion(pixels, linear, np.moveaxis(probabilities, 0, 2), found.block, found.motions)

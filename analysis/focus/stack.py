@@ -1,0 +1,87 @@
+"""A focal stack that holds one slice in memory at a time."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.errors import InputError
+
+MAX_SLICES = 100
+MIN_SIDE = 16
+SPOOL_BYTES = 2 << 30
+
+
+@dataclass(frozen=True)
+class Stack:
+    names: Sequence[str]
+    read: Callable[[int], Array]
+    """A slice's stored values, gray or RGB."""
+
+    linear: bool = False
+    """Whether integer values are linear rather than sRGB. Float values always are."""
+
+    def __post_init__(self) -> None:
+        check_slice_count(len(self.names))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def middle(self) -> int:
+        return len(self) // 2
+
+    def checked(self) -> Iterator[Array]:
+        """Each slice in turn, after checking that it matches the first."""
+        expected = None
+        for index, name in enumerate(self.names):
+            pixels = self.read(index)
+            found = _describe(pixels)
+            expected = expected or found
+            if found != expected:
+                raise InputError(
+                    f"The slices differ in size or type: {self.names[0]} is {expected}, but {name} is {found}.",
+                    "Give only the photographs of one stack, all saved the same way.",
+                )
+            if min(pixels.shape[:2]) < MIN_SIDE:
+                raise InputError(f"{name} is {found}, too small to measure focus: the limit is {MIN_SIDE}.")
+            if pixels.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
+                raise InputError(f"{name} holds NaN or infinite values.", "Replace them with numbers.")
+            yield pixels
+
+
+def check_slice_count(count: int) -> None:
+    if not 2 <= count <= MAX_SLICES:
+        raise InputError(
+            f"A focal stack needs at least 2 slices and at most {MAX_SLICES}, not {count}.",
+            "Each slice is the same view, focused at another distance.",
+        )
+
+
+@contextmanager
+def spooled(stack: Stack) -> Iterator[Stack]:
+    """The same stack, with decoded slices parked in a temporary file, since fusion reads each twice."""
+    places: dict[int, tuple[np.dtype, int, tuple[int, ...]]] = {}
+    with tempfile.TemporaryFile() as spool:
+
+        def read(index: int) -> Array:
+            if index in places:
+                dtype, offset, shape = places[index]
+                return np.memmap(spool, dtype, "r", offset, shape)
+            pixels = stack.read(index)
+            end = spool.seek(0, 2)
+            if not isinstance(pixels, np.memmap) and end + pixels.nbytes <= SPOOL_BYTES:
+                spool.write(np.ascontiguousarray(pixels).data)
+                spool.flush()
+                places[index] = (pixels.dtype, end, pixels.shape)
+            return pixels
+
+        yield replace(stack, read=read)
+
+
+def _describe(pixels: Array) -> str:
+    depth = "float" if pixels.dtype.kind == "f" else f"{8 * pixels.itemsize}-bit"
+    return f"{pixels.shape[1]}x{pixels.shape[0]} {depth} {'gray' if pixels.ndim == 2 else 'colour'}"
