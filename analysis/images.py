@@ -96,10 +96,14 @@ def quantize(values: Array, dtype: DTypeLike) -> Array:
 
 def read_image(path: Path, *, linear: bool = False) -> Image:
     """Linear RGB. With `linear`, an integer file's values are taken as they are rather than as sRGB."""
-    stored = read_stored(path)
-    if stored.dtype.kind == "f" and not np.isfinite(stored).all():
-        raise InputError(f"{path} holds NaN or infinite values.", "Replace them with numbers.")
-    return to_linear(stored, linear=linear)
+    return to_linear(finite(read_stored(path), path), linear=linear)
+
+
+def finite(stored: Array, name: Path | str) -> Array:
+    """The same values, after checking that they are all numbers."""
+    if stored.dtype.kind == "f" and not np.isfinite([stored.min(), stored.max()]).all():
+        raise InputError(f"{name} holds NaN or infinite values.", "Replace them with numbers.")
+    return stored
 
 
 def to_linear(stored: Array, *, linear: bool = False) -> Image:

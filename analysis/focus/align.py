@@ -12,6 +12,7 @@ MAX_TRACKING_SIDE = 2200
 CELLS = 24
 WINDOW = 31
 MIN_POINTS = 12
+MAX_UNEXPLAINED = 0.87
 STILL_PX = 0.25
 
 
@@ -88,4 +89,7 @@ def _fit(start: Array, end: Array) -> Array:
         error = np.linalg.norm(points @ motion.T - end, axis=1)
         weights = 1 / (1 + (error / (np.median(error) + 1e-3)) ** 2)[:, None]
         motion = np.linalg.lstsq(points * weights, end * weights, rcond=None)[0].T
+    # A change of blur scatters the tracks too. A motion that explains hardly any of them is not real.
+    if np.median(error) >= MAX_UNEXPLAINED * np.median(np.linalg.norm(end - start, axis=1)):
+        return np.eye(3)
     return np.vstack([motion, [0, 0, 1]])

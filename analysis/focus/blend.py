@@ -7,7 +7,7 @@ from analysis.arrays import Array
 from analysis.focus.stack import Stack
 from analysis.progress import Progress
 
-POWER = 4
+POWER = 3
 MIN_WEIGHT = 0.02
 TILE_BLOCKS = 16
 

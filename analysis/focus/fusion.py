@@ -74,7 +74,7 @@ def fuse_files(
 def fuse_stack(stack: Stack, *, align: bool = True, progress: Progress = silent) -> Fusion:
     found = register(stack, align, progress)
     progress("Choosing slices", 0, 1)
-    probabilities = focus_probabilities(found.energy, found.guide)
+    probabilities = focus_probabilities(found.energy, found.guide, found.spill)
     weights = blend_weights(probabilities * found.covered) * found.gains[:, None, None]
     pixels = blend(stack, weights, found.motions, found.block, progress)
     linear = stack.linear or pixels.dtype.kind == "f"

@@ -11,8 +11,8 @@ from analysis.arrays import Array, Plane
 
 MAX_BLOCKS = 200_000
 STRIP_BLOCKS = 16
-COARSE_WEIGHT = 0.25
-WINDOW_SIGMA_BLOCKS = 0.6
+COARSE_WEIGHT = 0.6
+WINDOW_SIGMA_BLOCKS = 0.45
 
 
 @dataclass(frozen=True)

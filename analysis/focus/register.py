@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis.arrays import Array
+from analysis.arrays import Array, Plane
 from analysis.errors import InputError, QualityError
 from analysis.focus import align
 from analysis.focus.measure import Meter
@@ -35,6 +35,9 @@ class Registered:
     guide: Array
     """(rows', columns', channels) mean colour."""
 
+    spill: Plane
+    """Variance of each block's colour over the slices: light that defocus carries in from elsewhere."""
+
 
 def register(stack: Stack, aligned: bool, progress: Progress) -> Registered:
     energies, colours, chain = [], [], [np.eye(3)]
@@ -57,7 +60,7 @@ def register(stack: Stack, aligned: bool, progress: Progress) -> Registered:
     motions[[align.largest_shift_px(motion, shape) < align.STILL_PX for motion in motions]] = np.eye(3)
     energy = np.stack(energies)
     covered = np.ones(energy.shape, bool)
-    guide = np.zeros(colours[0].shape, np.float32)
+    guide, squares = np.zeros((2, *colours[0].shape), np.float32)
     lumas = []
     for index, motion in enumerate(motions):
         colour = colours[index].astype(np.float32)
@@ -66,13 +69,22 @@ def register(stack: Stack, aligned: bool, progress: Progress) -> Registered:
             colour, energy[index] = align.warp(colour, on_blocks), align.warp(energy[index], on_blocks)
             covered[index] = align.warp(np.ones_like(energy[index]), on_blocks, cv2.BORDER_CONSTANT) > 0.8
         guide += colour / len(stack)
+        squares += colour**2 / len(stack)
         lumas.append(_brightness_cells(colour))
     if aligned:
         _check_same_view(stack, lumas)
     gains = np.array([_gain(lumas[stack.middle], luma) for luma in lumas], np.float32)
     energy *= gains[:, None, None] ** 2
     _check_focus_moved(energy)
-    return Registered(meter.block, motions, gains**2 if meter.linear else gains, covered, energy, guide)
+    return Registered(
+        meter.block,
+        motions,
+        gains**2 if meter.linear else gains,
+        covered,
+        energy,
+        guide,
+        np.maximum(squares - guide**2, 0).mean(axis=2),
+    )
 
 
 def _brightness_cells(colour: Array) -> Array:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from analysis import images
 from analysis.arrays import Array
 from analysis.errors import InputError
 
@@ -48,9 +49,8 @@ class Stack:
                 )
             if min(pixels.shape[:2]) < MIN_SIDE:
                 raise InputError(f"{name} is {found}, too small to measure focus: the limit is {MIN_SIDE}.")
-            if pixels.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
-                raise InputError(f"{name} holds NaN or infinite values.", "Replace them with numbers.")
-            yield pixels
+            yield images.finite(pixels, name)
+            del pixels
 
 
 def check_slice_count(count: int) -> None:

@@ -1,6 +1,5 @@
 """Which slice is sharp where, by generalized random walks (Shen, Cheng, Shi and Basu, 2011)."""
 
-import cv2
 import numpy as np
 from scipy import sparse, special
 
@@ -8,50 +7,60 @@ from analysis.arrays import Array, Plane
 from analysis.sparse import solve_spd
 
 COLOUR_SIGMA = 0.1
-SMOOTHNESS = 1.0
-NOISE_MARGIN = 1.0
-HALO = ((3, 0.1), (10, 0.03))
+MIN_LINK = 1e-4
+SELECTIVITY = 8
+NOISE_DOUBT = 0.5
+SPILL_DOUBT = 2.0
 MIN_CONFIDENCE = 1e-5
-POWER = 8
 
 
-def focus_probabilities(energy: Array, guide: Array) -> Array:
-    """Solve (diag(sum_k y_k) + gamma L) P_k = y_k on the grid of blocks.
+def focus_probabilities(energy: Array, guide: Array, spill: Plane) -> Array:
+    """Solve (diag(sum_k y_k) + L) P_k = y_k on the grid of blocks.
 
-    `energy` is the focus measure, (K, rows', columns'), and `guide` the stack's mean colour.
-    The result has the shape of `energy`, is not negative and sums to 1 over the slices.
+    `energy` is the focus measure, (K, rows', columns'); `guide` and `spill` are the mean and the variance
+    of colour over the slices. The result is shaped like `energy`, is positive and sums to 1 over the slices.
     """
-    votes = compatibility(energy) * confidence(energy)
-    total = votes.sum(axis=0)
-    matrix = sparse.diags_array(total.ravel()) + SMOOTHNESS * _laplacian(guide)
-    solved = solve_spd(matrix, votes.reshape(len(votes), -1).T, tolerance=1e-3)
-    probabilities = np.maximum(solved.T.reshape(energy.shape), 1e-9, dtype=np.float32)
-    return np.asarray(probabilities / probabilities.sum(axis=0))
+    votes = compatibility(energy)
+    votes *= confidence(energy, spill)
+    matrix = sparse.diags_array(votes.sum(axis=0, dtype=float).ravel()) + _laplacian(guide)
+    probabilities = solve_spd(matrix, votes.reshape(len(votes), -1).T, tolerance=1e-3).T.reshape(votes.shape)
+    probabilities = np.maximum(probabilities, 1e-7, dtype=np.float32)
+    probabilities /= probabilities.sum(axis=0)
+    return np.asarray(probabilities)
 
 
 def compatibility(energy: Array) -> Array:
-    votes = special.erf((energy + 1e-20) / (energy.max(axis=0) + 1e-20)) ** POWER
-    return np.asarray(votes / votes.sum(axis=0))
+    """erf(f_k / max_m f_m)^8, scaled to sum to 1 over the slices.
+
+    The paper divides by each slice's own deviation and multiplies by how common the value is. That
+    rewards blurred slices, since sharp detail is rare.
+    """
+    votes: Array = energy + 1e-20
+    votes /= votes.max(axis=0)
+    special.erf(votes, out=votes)
+    votes **= SELECTIVITY
+    votes /= votes.sum(axis=0)
+    return votes
 
 
-def confidence(energy: Array) -> Plane:
+def confidence(energy: Array, spill: Plane) -> Plane:
+    """How far a block's own vote counts. The walk fills in doubtful blocks from their neighbours.
+
+    In a flat area the slice of most contrast is the noisiest, or the one in which a blurred edge from
+    nearby passes through. The second kind changes the block's colour by far more than its detail explains.
+    """
     peak = energy.max(axis=0)
-    low = np.partition(energy, len(energy) // 4, axis=0)[len(energy) // 4]
-    signal = peak - low
-    doubt = NOISE_MARGIN * (low + np.percentile(peak, 5)) + 1e-12
-    for sigma, share in HALO:
-        doubt += share * cv2.GaussianBlur(peak, (0, 0), sigma)
-    return np.asarray((signal / (signal + doubt)) ** CP + MIN_CONFIDENCE)
-
-
-CP = 4
+    blurred = np.partition(energy, len(energy) // 4, axis=0)[len(energy) // 4]
+    detail = peak - blurred
+    doubt = NOISE_DOUBT * (blurred + np.percentile(peak, 5)) + SPILL_DOUBT * spill + 1e-12
+    return np.asarray((detail / (detail + doubt)) ** 4 + MIN_CONFIDENCE)
 
 
 def _laplacian(guide: Array) -> sparse.sparray:
     rows, columns = guide.shape[:2]
     right, down = np.zeros((2, rows, columns))
-    right[:, :-1] = np.exp(-np.linalg.norm(np.diff(guide, axis=1), axis=2) / COLOUR_SIGMA) + 1e-4
-    down[:-1] = np.exp(-np.linalg.norm(np.diff(guide, axis=0), axis=2) / COLOUR_SIGMA) + 1e-4
+    for links, axis in ((right[:, :-1], 1), (down[:-1], 0)):
+        links[:] = np.exp(-np.linalg.norm(np.diff(guide, axis=axis), axis=2) / COLOUR_SIGMA) + MIN_LINK
     upper = sparse.diags_array([right.ravel()[:-1], down.ravel()[:-columns]], offsets=[1, columns]).tocsr()
     weights = upper + upper.T
     return sparse.diags_array(weights.sum(axis=1)) - weights

@@ -44,8 +44,8 @@ def conjugate_gradients(
         x += current / curvature * direction
         residual -= current / curvature * change
         previous = current
+    left = np.linalg.norm(residual) / scale
     raise ConvergenceError(
-        f"The linear solve did not converge: its relative residual is {np.linalg.norm(residual) / scale:.2g}, "
-        f"above the tolerance of {tolerance:g}.",
+        f"The linear solve did not converge: its relative residual is {left:.2g}, above {tolerance:g}.",
         "Check the input for extreme values.",
     )
