@@ -16,7 +16,18 @@ class Section(BaseModel):
 class CameraSettings(Section):
     driver: Literal["gphoto2", "sim"] = Field("gphoto2", description="gphoto2 for a Nikon on USB.")
     port: str = Field("", description="Leave empty to use the only camera that is plugged in.")
+    model: str = Field("", description="libgphoto2's name for the body, only for a port that is not USB.")
     focus: Literal["motor", "hand"] = Field("motor", description="motor, or hand for a lens without one.")
+    timeout_s: float = Field(30.0, gt=0, le=3600, description="Patience with a hang, on top of the exposure.")
+    pause_s: float = Field(0.0, ge=0, le=600, description="Rest between frames, for a body that needs one.")
+
+    @model_validator(mode="after")
+    def _port_and_model_go_together(self) -> "CameraSettings":
+        if bool(self.model) != (bool(self.port) and not self.port.startswith("usb:")):
+            raise ValueError(
+                "leave `model` empty for a USB port such as usb:001,007, and set it for any other"
+            )
+        return self
 
 
 class WheelSettings(Section):
@@ -25,6 +36,9 @@ class WheelSettings(Section):
     )
     serial_number: str = Field("", description="The USB serial number that `station doctor` lists.")
     port: str = Field("", description="A device path, only for an adapter that has no serial number.")
+    channel: Literal["", "A", "B"] = Field(
+        "", description="Sutter only. Empty is A, or B for the right wheel of a shared controller."
+    )
     slots: dict[str, int] = Field(description="The slot of each filter. N is the opaque one.")
 
 
@@ -35,6 +49,25 @@ def _wheel_holding(filters: tuple[str, ...]) -> WheelSettings:
 class WheelsSettings(Section):
     left: WheelSettings = _wheel_holding(LEFT_FILTERS)
     right: WheelSettings = _wheel_holding(RIGHT_FILTERS)
+
+    @property
+    def share_a_port(self) -> bool:
+        left, right = (wheel.serial_number or wheel.port for wheel in (self.left, self.right))
+        return bool(left) and left == right and not {self.left.driver, self.right.driver} & {"hand", "sim"}
+
+    @property
+    def channels(self) -> tuple[str, str]:
+        return self.left.channel or "A", self.right.channel or ("B" if self.share_a_port else "A")
+
+    @model_validator(mode="after")
+    def _only_sutter_wheels_share_a_port(self) -> "WheelsSettings":
+        if self.share_a_port and {self.left.driver, self.right.driver} != {"sutter"}:
+            raise ValueError("both wheels name the same port, which only the wheels of one Sutter may do")
+        if self.share_a_port and len(set(self.channels)) == 1:
+            raise ValueError(
+                f"both wheels are channel {self.channels[0]} of one Sutter; make one A and one B"
+            )
+        return self
 
     @model_validator(mode="after")
     def _each_filter_has_its_own_slot(self) -> "WheelsSettings":

@@ -1,0 +1,1 @@
+"""Nikon bodies, tethered through libgphoto2."""

@@ -1,0 +1,143 @@
+"""libgphoto2's calls, with errors that say what went wrong. Imported only by the camera's own process."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import gphoto2 as gp
+
+from drivers.camera.bodies import DEVICE
+from drivers.errors import DeviceError, DeviceSetupError
+
+CHECK_CABLE = "Check the USB cable and the power, then switch the camera off and on."
+NOT_FOUND = "Plug it in, switch it on and set its USB menu to MTP/PTP."
+TAKEN = (
+    "Close other programs that use it and run `gio mount -s gphoto2`. `station doctor` checks the "
+    "permissions, and its udev rules keep the desktop away for good."
+)
+BUSY_PATIENCE_S = 3.0
+BUSY_PAUSE_S = 0.05
+
+
+class Refusal(DeviceError):
+    """libgphoto2 returned an error. Its code is vague, so `problem` carries the library's own words."""
+
+    code = 0
+
+
+def detect() -> list[tuple[str, str]]:
+    """Each USB camera's libgphoto2 model name and port."""
+    return [(model, port) for model, port in gp.Camera.autodetect() if port.startswith("usb:")]
+
+
+class Link:
+    def __init__(self, port: str, model: str) -> None:
+        """Without a `model`, the camera is found on USB, on `port` if that is given."""
+        # The library keeps settings in a file shared with other programs; ours stay in memory.
+        os.environ.update(HOME=os.devnull, XDG_CONFIG_HOME=os.devnull)
+        self._messages: list[str] = []
+        self._context = gp.Context()
+        self._callback = self._context.set_error_func(self._note, None)
+        self._camera = gp.Camera()
+        if not model:
+            model, port = _the_camera(port)
+        models, ports = gp.CameraAbilitiesList(), gp.PortInfoList()
+        models.load()
+        ports.load()
+        self._camera.set_abilities(models[models.lookup_model(model)])
+        self._camera.set_port_info(ports[ports.lookup_path(port)])
+        self._call("connect", self._camera.init)
+
+    def close(self) -> None:
+        with suppress(Refusal):
+            self._call("disconnect", self._camera.exit)
+
+    def read(self, name: str) -> str | None:
+        """None where the body has no such setting."""
+        widget = self._widget(name)
+        if widget is None:
+            return None
+        value = widget.get_value()
+        return f"{value:g}" if isinstance(value, float) else str(value)
+
+    def choices(self, name: str) -> list[str]:
+        widget = self._widget(name)
+        return [] if widget is None else list(widget.get_choices())
+
+    def write(self, name: str, value: str) -> None:
+        give_up_at_s = time.monotonic() + BUSY_PATIENCE_S
+        while True:
+            try:
+                return self.write_once(name, value)
+            except Refusal as refusal:
+                if refusal.code != gp.GP_ERROR_CAMERA_BUSY or time.monotonic() > give_up_at_s:
+                    raise
+            time.sleep(BUSY_PAUSE_S)
+
+    def write_once(self, name: str, value: str) -> None:
+        widget = self._widget(name)
+        if widget is None:
+            raise DeviceSetupError(DEVICE, f"It has no setting {name}.", "Use one of the supported bodies.")
+        kind = {gp.GP_WIDGET_RANGE: float, gp.GP_WIDGET_TOGGLE: int}.get(widget.get_type(), str)
+        widget.set_value(kind(value))
+        self._call(f"set {name} to {value}", self._camera.set_single_config, name, widget)
+
+    def operate(self, *words: int) -> None:
+        """Send a bare PTP operation with its parameters. Data that comes back is dropped."""
+        self.write_once("opcode", ",".join(map(hex, words)))
+
+    def trigger(self) -> None:
+        self._call("release the shutter", self._camera.trigger_capture)
+
+    def next_event(self, timeout_ms: int) -> tuple[int, Any]:
+        event: tuple[int, Any] = self._call("fetch a frame", self._camera.wait_for_event, timeout_ms)
+        return event
+
+    def take_file(self, path: Any) -> Any:
+        """The announced file, which the library then forgets. Views of its data die with it."""
+        normal = gp.GP_FILE_TYPE_NORMAL
+        file = self._call("fetch a frame", self._camera.file_get, path.folder, path.name, normal, None)
+        if path.folder == "/":  # Anything else is on the owner's card.
+            self._call("free a frame", self._camera.file_delete, path.folder, path.name)
+        return file
+
+    def preview(self) -> bytes:
+        file = self._call("show live view", self._camera.capture_preview, None)
+        return bytes(file.get_data_and_size())
+
+    def _widget(self, name: str) -> Any:
+        try:
+            return self._call(f"read {name}", self._camera.get_single_config, name)
+        except Refusal as refusal:
+            if refusal.code != gp.GP_ERROR_BAD_PARAMETERS:
+                raise
+            return None
+
+    def _note(self, context: object, text: bytes | str, data: None) -> None:
+        self._messages.append(os.fsdecode(text).strip())
+
+    def _call(self, action: str, function: Callable[..., Any], *arguments: object) -> Any:
+        self._messages.clear()
+        try:
+            return function(*arguments, self._context)
+        except gp.GPhoto2Error as error:
+            reason = (" ".join(self._messages) or error.string).rstrip(".")
+            remedy = TAKEN if error.code == gp.GP_ERROR_IO_USB_CLAIM else CHECK_CABLE
+            refusal = Refusal(DEVICE, f"Could not {action}: {reason}.", remedy)
+            refusal.code = error.code
+            raise refusal from None
+
+
+def _the_camera(port: str) -> tuple[str, str]:
+    found = [camera for camera in detect() if port in ("", camera[1])]
+    # A phone on charge is a PTP camera too.
+    found = [camera for camera in found if "Nikon" in camera[0]] or found
+    if not found:
+        raise DeviceError(DEVICE, f"None was found on {port or 'USB'}.", NOT_FOUND)
+    if len(found) > 1:
+        listed = ", ".join(f"{model} on {place}" for model, place in found)
+        remedy = "Unplug all but one, or set `port` under [camera]."
+        raise DeviceSetupError(DEVICE, f"Several cameras are plugged in: {listed}.", remedy)
+    return found[0]

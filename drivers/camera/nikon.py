@@ -1,0 +1,138 @@
+"""The camera driver. libgphoto2 runs in a child process, since nothing else bounds its calls."""
+
+import time
+from collections import defaultdict
+from typing import Any
+
+from drivers.camera.audit import ReleaseCounter, check_exposure
+from drivers.camera.bodies import DEVICE, body_of
+from drivers.camera.hand_focus import HandFocus
+from drivers.camera.tags import read_tags
+from drivers.child import Child
+from drivers.protocols import Ask, CameraInfo, Exposure, Power, RawFile
+
+_WORKER = "drivers.camera.session:Session"
+_REMEDY = "Switch the camera off and on, and check its USB cable and its power."
+_START_S = 20.0
+_CLOSE_S = 3.0
+_FOCUS_S = 30.0
+_LONGEST_EXPOSURE_S = 30.0
+
+
+def find_cameras() -> list[tuple[str, str]]:
+    """Each USB camera's model and port. No camera is opened."""
+    child = Child(DEVICE, _WORKER, _REMEDY)
+    child.start()
+    try:
+        return list(child.call("detect", deadline_s=_START_S))
+    finally:
+        child.kill()
+
+
+class NikonCamera:
+    def __init__(
+        self,
+        ask: Ask,
+        *,
+        port: str = "",
+        model: str = "",
+        hand_focus: bool = False,
+        timeout_s: float = 30.0,
+        pause_s: float = 0.0,
+    ) -> None:
+        """`model` is libgphoto2's name, needed only off USB. `timeout_s` comes on top of the exposure."""
+        self.child = Child(DEVICE, _WORKER, _REMEDY)
+        self._ask = ask
+        self._address = (port, model)
+        self._always_by_hand = hand_focus
+        self._timeout_s = timeout_s
+        self._pause_s = pause_s
+        self._counters: defaultdict[str, ReleaseCounter] = defaultdict(ReleaseCounter)
+        self._counter = ReleaseCounter()
+        self._hand: HandFocus | None = None
+        self._requested: Exposure | None = None
+        self._exposure: Exposure | None = None
+        self._previewing = False
+        self._rested_at_s = 0.0
+
+    def open(self) -> CameraInfo:
+        """A body that refuses a setting stays connected until `close`, so that `power` still answers."""
+        self.close()
+        self.child.start()
+        model, serial = self._call("connect", *self._address, extra_s=_START_S)
+        self._counter = self._counters[serial]
+        self._counter.allow_gap()
+        shutter_choices_s = tuple(self._call("prepare", extra_s=_START_S))
+        body = body_of(model)
+        return CameraInfo(f"Nikon {model}", serial, shutter_choices_s, body.frame_bytes, body.frame_s)
+
+    def close(self) -> None:
+        self.child.stop(_CLOSE_S)
+        self._requested = self._exposure = None
+        self._previewing = False
+
+    def apply(self, exposure: Exposure) -> Exposure:
+        if exposure != self._requested or self._exposure is None:
+            self._exposure = None
+            exposure_s, f_number, iso = self._call(
+                "apply", exposure.exposure_s, exposure.f_number, exposure.iso
+            )
+            self._requested, self._exposure = exposure, Exposure(exposure_s, f_number, round(iso))
+        return self._exposure
+
+    def capture(self) -> RawFile:
+        time.sleep(max(self._rested_at_s - time.monotonic(), 0))
+        self._previewing = False
+        exposure_s = self._exposure.exposure_s if self._exposure else _LONGEST_EXPOSURE_S
+        # Waiting for the file ends before the deadline does, since it can name a better remedy.
+        data, dropped = self._call("capture", self._timeout_s / 2, extra_s=exposure_s)
+        self._rested_at_s = time.monotonic() + self._pause_s
+        tags = read_tags(data)
+        if dropped:
+            self._counter.allow_gap()
+        self._counter.check(tags.shutter_count)
+        if self._exposure:
+            check_exposure(tags, self._exposure)
+        return RawFile(data, tags.suffix, tags.shutter_count)
+
+    def preview(self) -> bytes:
+        self._previewing = True
+        self._counter.allow_gap()  # Some bodies count live view as a release.
+        return bytes(self._call("preview"))
+
+    def end_preview(self) -> None:
+        self._previewing = False
+        self._call("end_live_view")
+
+    def home_focus(self) -> None:
+        self._hand = self._choose_hand()
+        if self._hand:
+            self._hand.home()
+        else:
+            self._drive("home_focus")
+
+    def move_focus(self, steps: int) -> None:
+        """Whether the motor or a hand moves the lens is settled by homing, so a bracket never mixes them."""
+        if steps == 0:
+            return
+        if self._always_by_hand and not self._hand:
+            self._hand = self._choose_hand()
+        if self._hand:
+            self._hand.move(steps)
+        else:
+            self._drive("move_focus", steps)
+
+    def power(self) -> Power:
+        return Power(*self._call("power"))
+
+    def _choose_hand(self) -> HandFocus | None:
+        obstacle = "" if self._always_by_hand else self._call("focus_obstacle")
+        return None if obstacle is None else HandFocus(self._ask, obstacle)
+
+    def _drive(self, method: str, *arguments: int) -> None:
+        self._counter.allow_gap()
+        self._requested = None  # A macro lens's apertures change with its focus.
+        self._call(method, *arguments, not self._previewing, extra_s=_FOCUS_S)
+
+    def _call(self, method: str, *arguments: object, extra_s: float = 0.0) -> Any:
+        return self.child.call(method, *arguments, deadline_s=self._timeout_s + extra_s)

@@ -1,0 +1,137 @@
+"""Runs a native library in a process of its own, so that a hang or a crash costs only a reconnect.
+
+A worker is a class without constructor arguments. Its methods' arguments and results are pickled;
+arrays and `pickle.PickleBuffer`s travel through shared memory instead.
+"""
+
+import fcntl
+import os
+import pickle
+import pkgutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Any
+
+from drivers.errors import DeviceError
+
+REAP_S = 5.0
+
+
+class Child:
+    def __init__(self, device: str, worker: str, remedy: str) -> None:
+        """`worker` is `module:Class`. `remedy` is the advice for a hang or a crash."""
+        self._device = device
+        self._worker = worker
+        self.remedy = remedy
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @property
+    def pid(self) -> int | None:
+        return None if self._process is None else self._process.pid
+
+    def start(self) -> None:
+        self.kill()
+        self._channel, theirs = Pipe()
+        self._memory = os.memfd_create(self._device)
+        shared = (theirs.fileno(), self._memory)
+        with theirs:
+            self._process = subprocess.Popen(
+                # -P keeps the current folder, which may hold a drivers.py, off the module path.
+                [sys.executable, "-P", "-m", "drivers.child", self._worker, *map(str, shared)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=shared,
+                start_new_session=True,  # Out of reach of the terminal's Ctrl-C.
+            )
+
+    def call(self, method: str, *arguments: object, deadline_s: float) -> Any:
+        if self._process is None:
+            raise DeviceError(self._device, "It is not connected.", self.remedy)
+        try:
+            result = self._exchange(self._process, method, arguments, deadline_s)
+        except BaseException:
+            # A late answer would be taken for that of the next call.
+            self.kill()
+            raise
+        if isinstance(result, DeviceError):
+            raise result
+        if isinstance(result, Exception):
+            raise DeviceError(self._device, f"Its driver failed during {method}: {result}.", self.remedy)
+        return result
+
+    def stop(self, deadline_s: float) -> None:
+        """Give the worker's `close` a chance, then end the process."""
+        with suppress(DeviceError):
+            self.call("close", deadline_s=deadline_s)
+        self.kill()
+
+    def kill(self) -> None:
+        process, self._process = self._process, None
+        if process is None:
+            return
+        process.kill()
+        with suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=REAP_S)
+        self._channel.close()
+        os.close(self._memory)
+
+    def _exchange(
+        self, process: subprocess.Popen[bytes], method: str, arguments: tuple[object, ...], deadline_s: float
+    ) -> Any:
+        try:
+            self._channel.send((method, arguments))
+            if not self._channel.poll(deadline_s):
+                problem = f"It did not finish {method} within {deadline_s:.3g} s."
+                raise DeviceError(self._device, problem, self.remedy)
+            pickled, extents = self._channel.recv()
+        except (EOFError, OSError):
+            self.kill()
+            code = process.returncode or 0
+            cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+            problem = f"Its driver process ended during {method} ({cause})."
+            raise DeviceError(self._device, problem, self.remedy) from None
+        return pickle.loads(pickled, buffers=[os.pread(self._memory, *extent) for extent in extents])
+
+
+def _die_with_parent() -> None:
+    """The kernel sends SIGIO, which is fatal, once nobody holds our input open.
+
+    Unlike a watching thread, this works while native code hangs with the interpreter's lock held.
+    """
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _answer(result: object, channel: Connection, memory: int) -> None:
+    buffers: list[pickle.PickleBuffer] = []
+    pickled = pickle.dumps(result, protocol=5, buffer_callback=buffers.append)
+    extents, offset = [], 0
+    for buffer in buffers:
+        size = os.pwrite(memory, buffer.raw(), offset)
+        extents.append((size, offset))
+        offset += size
+    channel.send((pickled, extents))
+
+
+def _serve(worker_name: str, channel: Connection, memory: int) -> None:
+    _die_with_parent()
+    worker = pkgutil.resolve_name(worker_name)()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            method, arguments = channel.recv()
+            try:
+                result = getattr(worker, method)(*arguments)
+            except DeviceError as error:
+                result = error
+            except Exception as error:
+                result = RuntimeError(repr(error))  # Native libraries' exceptions may not unpickle.
+            _answer(result, channel, memory)
+    os._exit(0)  # Their destructors may hang or crash.
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1], Connection(int(sys.argv[2])), int(sys.argv[3]))

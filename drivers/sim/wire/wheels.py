@@ -1,0 +1,152 @@
+"""Filter wheels on pseudo-terminals. A link names each one, as /dev/serial/by-id does."""
+
+import os
+import re
+import threading
+import time
+import tty
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from drivers.sim.state import WHEEL_SLOTS
+from drivers.sim.wire.stage import Stage
+
+_JUNK = b"\0\xfeAT+GCAP\r\n"
+
+
+class Firmware(ABC):
+    slot_count = len(WHEEL_SLOTS)
+    command: re.Pattern[bytes]
+    """Matches one command, as its first group, at the start of what has come."""
+
+    def __init__(self, stage: Stage, sides: tuple[str, ...], link: Path) -> None:
+        self._stage = stage
+        self._sides = sides
+        self._link = link
+        self._plug_in()
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    @abstractmethod
+    def _obey(self, command: bytes) -> None: ...
+
+    def _slot(self, wheel: int = 0) -> int:
+        return int(getattr(self._stage.rig.reload(), f"{self._sides[wheel]}_slot"))
+
+    def _turn(self, slot: int, wheel: int = 0) -> None:
+        """The light changes only on arrival."""
+        if self._stage.strikes("unplugged"):
+            raise ConnectionResetError
+        if self._stage.strikes("junk bytes"):
+            self._say(_JUNK)
+        if self._stage.strikes("false acknowledgement"):
+            return
+        ahead = (slot - self._slot(wheel)) % self.slot_count
+        time.sleep(min(ahead, self.slot_count - ahead) * self._stage.timings.slot_s)
+        self._stage.rig.update(**{f"{self._sides[wheel]}_slot": slot})
+
+    def _say(self, reply: bytes) -> None:
+        os.write(self._near, reply)
+
+    def _plug_in(self) -> None:
+        self._near, self._far = os.openpty()
+        tty.setraw(self._far)
+        self._link.symlink_to(os.ttyname(self._far))
+
+    def _serve(self) -> None:
+        heard = b""
+        while True:
+            heard += os.read(self._near, 256)
+            try:
+                while match := self.command.match(heard):
+                    heard = heard[match.end() :]
+                    self._obey(match[1])
+            except ConnectionResetError:
+                heard = b""
+                self._link.unlink()
+                os.close(self._near)
+                os.close(self._far)
+                time.sleep(self._stage.timings.replug_s)
+                self._plug_in()
+
+
+class Fw102c(Firmware):
+    command = re.compile(rb"([^\r]*)\r")
+
+    def __init__(self, stage: Stage, sides: tuple[str, ...], link: Path) -> None:
+        self._settings = {b"pcount": b"6", b"speed": b"1", b"sensors": b"1", b"trig": b"0"}
+        self._noise = b"\0\0"  # The first exchange after power-up is spoilt.
+        super().__init__(stage, sides, link)
+
+    def _obey(self, command: bytes) -> None:
+        self._say(self._noise + command + b"\r")
+        self._noise = b""
+        self._say(self._result(command) + b"> ")
+
+    def _result(self, command: bytes) -> bytes:
+        name, _, value = command.partition(b"=")
+        if command == b"*idn?":
+            return b"THORLABS FW102C/FW212C Filter Wheel version 1.07\r"
+        if command == b"pos?":
+            return b"%d\r" % self._slot()
+        if command.endswith(b"?") and command[:-1] in self._settings:
+            return self._settings[command[:-1]] + b"\r"
+        if name == b"pos" and value.isdigit() and 1 <= int(value) <= self.slot_count:
+            self._turn(int(value))
+        elif name in self._settings and value in (b"0", b"1"):
+            self._settings[name] = value
+        else:
+            known = name == b"pos" or name in self._settings
+            return b"Command error %s\n" % (b"CMD_ARG_INVALID" if known else b"CMD_NOT_DEFINED")
+        return b""
+
+
+class Ifw(Firmware):
+    """Only the first two letters of a command count, and its terminator is optional."""
+
+    command = re.compile(rb"[^W]*(W[^\r\n]{5}|W[^\r\n]{0,4}(?=[\r\n]))")
+    _serial_mode = False
+
+    def _obey(self, command: bytes) -> None:
+        verb = command[:2]
+        if not self._serial_mode and verb != b"WS":
+            return
+        self._serial_mode = verb != b"WE"
+        if verb == b"WH":
+            self._turn(1)
+        replies = {b"WS": b"!", b"WH": b"A", b"WI": b"A", b"WV": b"V= 2.04", b"WE": b"END"}
+        replies[b"WR"] = b"".join(b"FILTER%d " % slot for slot in range(1, self.slot_count + 1))
+        replies[b"WF"] = b"%d" % self._slot()
+        if verb == b"WG":
+            slot = command[-1] - ord("0")
+            replies[verb] = b"*" if 1 <= slot <= self.slot_count else b"ER=5"
+            if replies[verb] == b"*":
+                self._turn(slot)
+        if verb in replies:
+            self._say(replies[verb] + b"\n\r")
+
+
+class Lambda2(Firmware):
+    """A Sutter Lambda 10-2, which neither names itself nor tells where its wheels are."""
+
+    slot_count = 10
+    command = re.compile(rb"(.)", re.DOTALL)
+    _previous = b""
+
+    def _obey(self, command: bytes) -> None:
+        repeated, self._previous = command == self._previous, command
+        if repeated:
+            return
+        self._say(command)
+        if command[0] & 15 < self.slot_count:
+            self._turn(command[0] & 15, wheel=command[0] >> 7)
+        self._say(self._report(command[0]) + b"\r")
+
+    def _report(self, command: int) -> bytes:
+        return b""
+
+
+class Lambda3(Lambda2):
+    def _report(self, command: int) -> bytes:
+        if command == 204:
+            return bytes([48 + self._slot(0), 176 + self._slot(1), 252, 0, 172, 188, 220, 1, 220, 2])
+        return b"10-3WA-25WB-25WC-NCSA-VSSB-VS" if command == 253 else b""

@@ -1,0 +1,1 @@
+"""Filter wheels on serial ports, and wheels turned by hand."""

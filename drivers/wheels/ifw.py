@@ -1,0 +1,60 @@
+"""Optec IFW: six-letter commands with no echo, and replies that end in LF then CR."""
+
+import re
+from functools import partial
+
+from drivers.protocols import WheelInfo
+from drivers.wheels.controller import Controller
+from drivers.wheels.line import REPLY_S, BadReply
+
+_MOVE_S = 30.0
+_PARTING_S = 0.3
+_NAME_LENGTH = 8
+_ERRORS = {
+    "1": "homing took too many steps",
+    "2": "a bad SBIG pulse",
+    "3": "the wheel's ID is unreadable",
+    "4": "the wheel is stuck",
+    "5": "no such slot",
+    "6": "the wheel is slipping",
+    "7": "no such slot",
+    "8": "no 12 V supply",
+}
+
+
+def parse_reply(expected: str, received: bytes) -> str | None:
+    """The first line that is not empty, which must match the regular expression `expected`."""
+    *lines, _ = received.split(b"\n\r")
+    text = next((line.decode("latin-1") for line in lines if line), None)
+    if text is None:
+        return None
+    if text.startswith("ER="):
+        raise BadReply(f"{text!r}: {_ERRORS.get(text[3:], 'an unknown error')}")
+    if not re.fullmatch(expected, text):
+        raise BadReply(repr(text))
+    return text
+
+
+class Ifw(Controller):
+    baud = 19200
+
+    def greet(self) -> None:
+        self._ask("WSMODE", "!")
+
+    def prepare(self, channel: str) -> WheelInfo:
+        # It counts slots from home, so after a slip or a stall only homing makes its count true again.
+        self._ask("WHOMES", "[A-K]", _MOVE_S)
+        names = self._ask("WREADS", f"(?s)(.{{{_NAME_LENGTH}}}){{5,9}}")
+        return WheelInfo("Optec IFW", range(1, len(names) // _NAME_LENGTH + 1), 2.0)
+
+    def go(self, channel: str, slot: int) -> None:
+        self._ask(f"WGOTO{slot}", r"\*", _MOVE_S)
+
+    def read_slot(self, channel: str) -> int:
+        return int(self._ask("WFILTR", "[1-9]"))
+
+    def part(self) -> None:
+        self._ask("WEXITS", "END", _PARTING_S)
+
+    def _ask(self, command: str, expected: str, within_s: float = REPLY_S) -> str:
+        return self.exchange(f"{command}\n\r".encode(), partial(parse_reply, expected), within_s)

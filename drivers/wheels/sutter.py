@@ -1,0 +1,98 @@
+"""Sutter Lambda 10-2, 10-3 and 10-B: one byte a command, echoed at once, then CR when it is done.
+
+One controller drives wheels A and B. Their CRs look alike, so the wheels take turns.
+"""
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from serial.tools import list_ports
+
+from drivers.errors import DeviceSetupError
+from drivers.protocols import WheelInfo
+from drivers.wheels.controller import Controller
+from drivers.wheels.line import CHECK_WHEEL, REPLY_S, BadReply, Parser, Reply, Silence
+
+USB_ID = (0x1342, 0x1003)
+_USB_BAUD = 128000
+_STATUS, _ONLINE, _LOCAL, _WHEEL_C, _IDENTIFY = 204, 238, 239, 252, 253
+_WHEEL_BIT = {"A": 0, "B": 128}
+_SPEED = 3
+"""Slow enough for a wheel that is unevenly loaded with glass."""
+_QUIET_S = 0.5
+_CR = b"\r"
+
+
+def parse_done(command: int, received: bytes) -> bool | None:
+    """A 10-2 sometimes echoes only the slot."""
+    if received[:1] not in (b"", bytes([command]), bytes([command & 15])) or received[1:2] not in (b"", _CR):
+        raise BadReply(repr(received))
+    return True if len(received) > 1 else None
+
+
+def parse_identity(received: bytes) -> str | None:
+    _, echo, rest = received.partition(bytes([_IDENTIFY]))
+    text, end, _ = rest.partition(_CR)
+    return text.decode("ascii", "replace") if echo and end else None
+
+
+def parse_status(received: bytes) -> dict[str, int] | None:
+    """Each wheel's slot."""
+    if received[:1] not in (b"", bytes([_STATUS])) or received[3:4] not in (b"", bytes([_WHEEL_C])):
+        raise BadReply(repr(received))
+    if _CR not in received[5:]:
+        return None
+    return {"A": received[1] & 15, "B": received[2] & 15}
+
+
+class Sutter(Controller):
+    baud = 9600
+    _identity = ""
+    _previous: int | None = None
+
+    def baud_of(self, path: str) -> int:
+        real_path = str(Path(path).resolve())
+        on_usb = any(p.device == real_path and (p.vid, p.pid) == USB_ID for p in list_ports.comports())
+        return _USB_BAUD if on_usb else self.baud
+
+    def greet(self) -> None:
+        """Any one command may go unanswered: it may be unknown, or repeat the last one or the mode."""
+        self._previous, self._identity, answered = None, "", False
+        for mode in (_LOCAL, _ONLINE):
+            with suppress(Silence):
+                answered = self._send(mode, partial(parse_done, mode), _QUIET_S)
+        with suppress(Silence):
+            self._identity = self._send(_IDENTIFY, parse_identity, _QUIET_S)
+            answered = True
+        if not answered:
+            raise Silence(self.device, "It does not answer as a Sutter Lambda does.", CHECK_WHEEL)
+
+    def prepare(self, channel: str) -> WheelInfo:
+        if f"W{channel}-NC" in self._identity:
+            remedy = "Plug the wheel in while the controller is off, or correct `channel` in station.toml."
+            raise DeviceSetupError(self.device, f"It has no wheel {channel}.", remedy)
+        return WheelInfo(f"Sutter Lambda {self._identity[:4] or '10-2'}, wheel {channel}", range(10), 0.05)
+
+    def go(self, channel: str, slot: int) -> None:
+        command = _WHEEL_BIT[channel] + 16 * _SPEED + slot
+        self._send(command, partial(parse_done, command))
+
+    def detour(self, channel: str, slot: int) -> None:
+        with suppress(Silence):
+            self.go(channel, slot)
+
+    def read_slot(self, channel: str) -> int | None:
+        if not self._identity.startswith("10-3"):
+            return None
+        with self.lock:
+            if self._previous == _STATUS:  # A repeated command may get no reply.
+                self._send(_IDENTIFY, parse_identity)
+            return self._send(_STATUS, parse_status)[channel]
+
+    def part(self) -> None:
+        self._send(_LOCAL, partial(parse_done, _LOCAL), _QUIET_S)
+
+    def _send(self, command: int, parse: Parser[Reply], within_s: float = REPLY_S) -> Reply:
+        self._previous = command
+        return self.exchange(bytes([command]), parse, within_s)
