@@ -21,6 +21,13 @@ class NoiseModel:
     def variance(self, signal: Array) -> Array:
         return self.shot * np.maximum(signal, 0) + self.read
 
+    def of_mean(self, frames: int) -> "NoiseModel":
+        return NoiseModel(self.shot / frames, self.read / frames)
+
+    def scaled(self, gain: float) -> "NoiseModel":
+        """The noise of the image once it is multiplied by `gain`."""
+        return NoiseModel(self.shot * gain, self.read * gain**2)
+
     def signal_for(self, snr: float, frames: int) -> float:
         """The signal at which the mean of this many frames reaches a signal-to-noise ratio."""
         k = snr**2 / frames
@@ -33,6 +40,14 @@ def temporal_noise(samples: Array, *, black_clipped: bool) -> NoiseModel:
     gains = samples @ mean / max(float(mean @ mean), _LEAST_VARIANCE)
     deviations = (samples - gains[:, None] * mean) * np.sqrt(len(samples) / (len(samples) - 1))
     return _fit(mean, deviations, black_clipped)
+
+
+def frame_scatter(samples: Array, noise: NoiseModel) -> list[float]:
+    """Each frame's squared distance from the burst's median in units of noise; shake or movement raises it."""
+    median = np.median(samples, axis=0)
+    gains = samples @ median / max(float(median @ median), _LEAST_VARIANCE)
+    squares = (samples - gains[:, None] * median) ** 2 / noise.variance(median)
+    return [float(value) for value in np.minimum(squares, 100).mean(axis=1)]
 
 
 def spatial_noise(plane: Array, *, black_clipped: bool) -> NoiseModel:

@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from analysis import bayer
+from analysis import bayer, images, preview
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.errors import InputError
 from analysis.mosaic import Mosaic, read_mosaic
-from analysis.noise import NoiseModel, spatial_noise, temporal_noise
+from analysis.noise import NoiseModel, frame_scatter, spatial_noise, temporal_noise
 from analysis.parallel import threaded_map
 
 TRUSTED_RANGE = 0.92
@@ -35,6 +35,7 @@ class Average:
     noise: NoiseModel
     thumbnails: Array
     """(frames, rows, columns, 3): each frame, coarsely."""
+    scatter: list[float]
     to_srgb: Array
 
     def image(self) -> Image:
@@ -44,6 +45,18 @@ class Average:
 def develop(paths: Sequence[Path]) -> Image:
     """The upright mean of the frames as linear camera RGB, 1 at the white level."""
     return average(threaded_map(read_mosaic, paths)).image()
+
+
+def develop_to_file(sources: Sequence[Path], output: Path) -> None:
+    """A TIFF gets the linear values. A PNG or JPEG cannot hold them, and gets a colour-corrected preview."""
+    paths = images.list_images(sources)
+    if output.resolve() in {path.resolve() for path in paths}:
+        raise InputError(f"{output} is one of the inputs.", "Name another output file.")
+    mean = average(threaded_map(read_mosaic, paths))
+    linear = output.suffix.lower() in images.TIFF_SUFFIXES
+    images.write_image(
+        output, mean.image() if linear else preview.display(cv2.transform(mean.image(), mean.to_srgb))
+    )
 
 
 def average(mosaics: Iterable[Mosaic], flip: int | None = None) -> Average:
@@ -107,9 +120,9 @@ class _Burst:
         limit = self._saturation_dn(black)
         clipped = self._peak >= int(limit)
         black_clipped = black == 0 or bool(np.min(self._sparse) == 0)
+        usable = ~clipped[:: self._stride, :: self._stride]
+        samples = np.stack(self._sparse)[:, usable if usable.any() else ~usable]
         if frames > 1:
-            usable = ~clipped[:: self._stride, :: self._stride]
-            samples = np.stack(self._sparse)[:, usable if usable.any() else ~usable]
             noise = temporal_noise(samples, black_clipped=black_clipped)
         else:
             noise = spatial_noise(mean[bayer.SITES[first.pattern.index(1)]], black_clipped=black_clipped)
@@ -121,6 +134,7 @@ class _Burst:
             black_clipped=black_clipped,
             noise=noise,
             thumbnails=(np.stack([bayer.turned(t, flip) for t in self._thumbnails]) - black) / _range(first),
+            scatter=frame_scatter(samples, noise),
             to_srgb=first.to_srgb,
         )
 

@@ -3,12 +3,15 @@
 import json
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from analysis import files
 from analysis.errors import FileError
+
+if TYPE_CHECKING:
+    from analysis.mosaic import ExposureTags
 
 FORMAT_VERSION = 1
 DEPTH = "depth"
@@ -74,6 +77,10 @@ class CameraState(Record):
     exposure_s: float
     f_number: float
     iso: int
+
+    @classmethod
+    def of(cls, tags: "ExposureTags") -> Self:
+        return cls(exposure_s=tags.exposure_s, f_number=tags.f_number, iso=round(tags.iso))
 
 
 class RigState(Record):

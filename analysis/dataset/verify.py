@@ -36,6 +36,11 @@ def verify(dataset: Dataset, progress: Progress = silent) -> Verification:
     return Verification(len(expected), problems)
 
 
+def gray_is_intact(scene: Scene) -> bool:
+    frames = [(take, step) for take in scene.accepted_takes("gray") for step in take.plan.steps]
+    return not any(threaded_map(lambda pair: _problem_with(*pair), frames))
+
+
 def _expected_frames(scene: Scene) -> list[tuple[Take, Step]]:
     """Every step of an accepted take, and the committed steps of the other takes."""
     if not scene.record_path.exists() and any(scene.takes(pass_) for pass_ in PASSES):

@@ -1,3 +1,128 @@
+"""The commands that look after a campaign."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from station.cli.findings import print_checked
+from station.cli.output import (
+    DatasetArgument,
+    JsonOption,
+    OverrideOption,
+    SceneArgument,
+    print_json,
+    print_table,
+    progress_bar,
+)
+
 app = typer.Typer()
+
+
+@app.command()
+def status(folder: DatasetArgument, as_json: JsonOption = False) -> None:
+    """Show each scene's passes, verdict and next step."""
+    from station.api import Station
+
+    station = Station(folder)
+    scenes, dataset = station.status(), station.dataset
+    setup, calibration = dataset.current_setup().id, station.camera_calibration_state()
+    if as_json:
+        state = {"simulated": dataset.simulated, "setup": setup, "camera_calibration": calibration}
+        return print_json(state | {"scenes": [asdict(scene) for scene in scenes]})
+    print(
+        f"{'Simulated dataset' if dataset.simulated else 'Dataset'}, {setup}. Camera calibration: {calibration}."
+    )
+    if not scenes:
+        return print("No scenes yet. Begin one with `station sweep DIR SCENE --pass gray`.")
+    rows = [
+        [s.name, *map(str, s.passes.values()), s.verdict, f"{s.age_days or 0:.0f} d", s.next_step.text]
+        for s in scenes
+    ]
+    return print_table(["Scene", "Gray", "Color", "Specular", "Focus", "Checks", "Age", "Next step"], rows)
+
+
+@app.command()
+def check(folder: DatasetArgument, scene: SceneArgument, as_json: JsonOption = False) -> None:
+    """Show a scene's quality findings, and whether it is safe to paint."""
+    from station.api import Station
+
+    station = Station(folder)
+    with progress_bar() as progress:
+        checked = station.check(scene, progress=progress)
+    if as_json:
+        findings = [finding.model_dump() for finding in checked.verdict.findings]
+        verdict = {
+            "passed": checked.verdict.passed,
+            "safe_to_paint": checked.safe_to_paint,
+            "backup": checked.backup,
+        }
+        print_json({"scene": scene, **verdict, "advice": checked.advice, "findings": findings})
+    else:
+        print_checked(checked, station.folder)
+    raise typer.Exit(0 if checked.verdict.passed else 4)
+
+
+@app.command()
+def verify(folder: DatasetArgument, as_json: JsonOption = False) -> None:
+    """Check every stored file against its checksum."""
+    from station.api import Station
+
+    with progress_bar() as progress:
+        result = Station(folder).verify(progress=progress)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        print(*result.problems, f"{result.files} files checked, {len(result.problems)} problems.", sep="\n")
+    raise typer.Exit(1 if result.problems else 0)
+
+
+@app.command()
+def backup(
+    folder: DatasetArgument,
+    destination: Annotated[Path, typer.Argument(metavar="DEST", help="A folder on another disk.")],
+) -> None:
+    """Make or update a verified second copy."""
+    from station.api import Station
+
+    with progress_bar() as progress:
+        result = Station(folder).backup(destination, progress=progress)
+    print(
+        f"{destination} is up to date: {result.copied} files copied and verified, {result.unchanged} unchanged."
+    )
+
+
+@app.command()
+def abandon(
+    folder: DatasetArgument,
+    scene: SceneArgument,
+    undo: Annotated[bool, typer.Option("--undo", help="Put the scene back into the campaign.")] = False,
+) -> None:
+    """Take a scene out of the campaign, keeping its files."""
+    from station.api import Station
+
+    Station(folder).abandon(scene, undo=undo)
+    print(f"{scene} is back in the campaign." if undo else f"{scene} is abandoned; its files are kept.")
+
+
+@app.command()
+def note(
+    folder: DatasetArgument, scene: SceneArgument, text: Annotated[str, typer.Argument(metavar="TEXT")]
+) -> None:
+    """Add a dated note to a scene."""
+    from station.api import Station
+
+    Station(folder).note(scene, text)
+
+
+@app.command("new-setup")
+def new_setup(
+    folder: DatasetArgument,
+    reason: Annotated[str, typer.Argument(metavar="REASON", help='Such as "new bulb".')],
+    override: OverrideOption = None,
+) -> None:
+    """Record a change of focus, bulb, lamp level or filters."""
+    from station.api import Station
+
+    print(f"Now in {Station(folder).new_setup(reason, override=override).id}.")

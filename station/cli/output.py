@@ -10,6 +10,10 @@ from typing import Annotated, Any
 import typer
 
 DatasetArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The dataset's folder.")]
+SceneArgument = Annotated[str, typer.Argument(metavar="SCENE", help="The scene's name.")]
+OverrideOption = Annotated[
+    str | None, typer.Option(metavar="REASON", help="Go past a refusal that protects the data; is recorded.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 LinearOption = Annotated[bool, typer.Option("--linear", help="Take integer images as stored, not as sRGB.")]
 

@@ -1,0 +1,1 @@
+"""The ground truth as a dataset to publish, readable without this software."""

@@ -1,0 +1,1 @@
+"""Checks of a scene's own photometry and geometry."""

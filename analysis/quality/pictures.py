@@ -1,0 +1,29 @@
+"""Pictures that show where a finding comes from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+
+from analysis import images
+from analysis.arrays import Array
+from analysis.dataset import Scene
+from analysis.quality.findings import Finding
+
+_COLUMNS = 800
+
+
+@dataclass(frozen=True)
+class Pictures:
+    scene: Scene
+
+    def illustrate(self, finding: Finding, draw: Callable[[], Array]) -> Finding:
+        """Attach the 8-bit picture, drawing it only if there is something to show."""
+        if finding.level == "ok":
+            return finding
+        picture = draw()
+        scale = _COLUMNS / picture.shape[1]
+        method = cv2.INTER_NEAREST if scale > 2 else cv2.INTER_AREA
+        path = self.scene.derived / "findings" / f"{finding.check}-{finding.where.replace(' ', '-')}.jpg"
+        images.write_image(path, cv2.resize(picture, None, fx=scale, fy=scale, interpolation=method))
+        return finding.model_copy(update={"picture": path.relative_to(self.scene.dataset.folder).as_posix()})

@@ -1,0 +1,53 @@
+"""The stored result of checking a scene. Reading it needs no image library."""
+
+from pathlib import Path
+
+from analysis.dataset import Scene
+from analysis.dataset.records import PASSES, Pass, Record, fingerprint
+from analysis.options import TruthOptions
+from analysis.quality.findings import Finding
+
+_RECIPE = 1
+"""Raised when a change makes stored verdicts wrong."""
+
+
+class Verdict(Record):
+    key: str
+    findings: list[Finding]
+    color_gains: dict[str, float] = {}
+    """Color over gray on unpainted areas, exposure included: what `truth` divides out."""
+    specular_gains: dict[str, tuple[float, float, float]] = {}
+    """Uncrossed over crossed on matte areas, exposure included."""
+
+    @property
+    def failures(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == "fail"]
+
+    def failures_of(self, pass_: Pass) -> list[Finding]:
+        return [finding for finding in self.failures if finding.where.split()[0] == pass_]
+
+    @property
+    def remarks(self) -> list[Finding]:
+        """All but the checks that were fine, worst first."""
+        order = ("fail", "warning", "note")
+        return sorted((f for f in self.findings if f.level in order), key=lambda f: order.index(f.level))
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+
+def verdict_path(scene: Scene) -> Path:
+    return scene.derived / "check.json"
+
+
+def verdict_key(scene: Scene, options: TruthOptions, passes: tuple[Pass, ...] = PASSES) -> str:
+    """Takes never change once accepted, so their names and times stand for their frames."""
+    takes = {pass_: [(t.name, t.plan.created_utc) for t in scene.accepted_takes(pass_)] for pass_ in passes}
+    return fingerprint(_RECIPE, takes, options.model_dump(exclude={"gray_paint_rgb"}))
+
+
+def stored_verdict(scene: Scene, options: TruthOptions) -> Verdict | None:
+    """None when the scene has not been checked as it is now."""
+    verdict = Verdict.load_derived(verdict_path(scene))
+    return verdict if verdict and verdict.key == verdict_key(scene, options) else None

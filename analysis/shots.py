@@ -1,0 +1,197 @@
+"""Shots: averaged, dark-corrected bursts, kept in `derived/` so that each RAW file is decoded once.
+
+A shot is stored as a 16-bit mosaic, no larger than one uncompressed frame. Its steps are a quarter of a
+14-bit sensor's, far below the noise. Layers are demosaiced from it when asked for.
+"""
+
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from analysis import bayer, files
+from analysis.arrays import Array, Image, Mask, Plane
+from analysis.darks import Dark
+from analysis.dataset import Burst, Scene
+from analysis.dataset.records import CameraState, Record, fingerprint
+from analysis.errors import FileError, InputError
+from analysis.mosaic import ExposureTags
+from analysis.noise import NoiseModel
+from analysis.parallel import threaded_map
+from analysis.progress import Progress, silent
+from analysis.raw import Average, average
+
+_RECIPE = 1
+"""Raised when a change makes stored shots wrong."""
+CODES_PER_UNIT = 61_000
+BLACK_CODE = 3_000
+"""Leaves room for noise below black."""
+BIASED_SIGMAS = 3
+"""Below this many sigmas of one frame, a sensor that clips at black has a biased mean."""
+
+
+class ShotRecord(Record):
+    shape: tuple[int, int]
+    pattern: bayer.Pattern
+    camera: CameraState
+    frames: int
+    noise: NoiseModel
+    saturation: float
+    black_clipped: bool
+    clipped_share: float
+    dark_level: float | None
+    """The mean of its darks; None without them."""
+    scatter: list[float]
+    to_srgb: list[list[float]]
+
+
+@dataclass(frozen=True)
+class Shot:
+    path: Path
+    """Of its arrays; the record beside them is written last."""
+
+    @cached_property
+    def record(self) -> ShotRecord:
+        return ShotRecord.load(self.path.with_suffix(".json"))
+
+    def exists(self) -> bool:
+        return self.path.exists() and ShotRecord.load_derived(self.path.with_suffix(".json")) is not None
+
+    def gain_over(self, other: "Shot") -> float:
+        """How many times brighter its exposure settings are than the other shot's."""
+        mine, theirs = (ExposureTags(**shot.record.camera.model_dump()) for shot in (self, other))
+        return mine.gain_over(theirs)
+
+    def codes(self) -> Array:
+        return _read_array(self.path, "codes")
+
+    def mosaic(self) -> Plane:
+        return _values(self.codes())
+
+    def image(self) -> Image:
+        return bayer.demosaic(self.mosaic(), self.record.pattern)
+
+    def binned(self, width: int) -> Image:
+        return _values(bayer.binned(self.codes(), self.record.pattern, width))
+
+    def untrusted_samples(self) -> Mask:
+        """(rows, columns): saturated in any frame, or hot."""
+        bits = np.unpackbits(_read_array(self.path, "untrusted"), axis=1, count=self.record.shape[1])
+        return np.asarray(bits.view(bool))
+
+    def trusted(self, image: Image, min_snr: float, gain: float = 1.0) -> Mask:
+        """(rows, columns, 3): where this shot's `image()`, divided by `gain`, is neither clipped nor weak."""
+        noise = self.record.noise
+        floor = noise.signal_for(min_snr, self.record.frames)
+        if self.record.black_clipped:
+            floor = max(floor, BIASED_SIGMAS * noise.read**0.5)
+        return (image > np.float32(floor / gain)) & ~bayer.spread_mask(
+            self.untrusted_samples(), self.record.pattern
+        )
+
+    def thumbnails(self) -> Array:
+        return _read_array(self.path, "thumbnails")
+
+    def save(self, record: ShotRecord, codes: Array, untrusted: Mask, thumbnails: Array) -> None:
+        _write_arrays(self.path, codes=codes, untrusted=np.packbits(untrusted, axis=1), thumbnails=thumbnails)
+        record.save(self.path.with_suffix(".json"), durable=False)
+
+
+def shots_folder(scene: Scene) -> Path:
+    return scene.derived / "shots"
+
+
+def shot_of(scene: Scene, burst: Burst, flip: int) -> Shot:
+    """Named by its inputs, so that a stored shot is never stale."""
+    darks = burst.darks()
+    return Shot(shots_folder(scene) / f"{fingerprint(_RECIPE, burst.key, darks and darks.key, flip)}.npz")
+
+
+def scene_flip(scene: Scene) -> int:
+    """One orientation for the whole scene: a camera that looks down tags its frames at random."""
+    for name in ("gray", "color", "specular"):
+        for burst in scene.bursts(name).values():
+            return burst.frames[0].sidecar.flip
+    return next((slices[0].frames[0].sidecar.flip for slices in scene.brackets().values()), 0)
+
+
+def develop_shots(scene: Scene, bursts: Sequence[Burst], progress: Progress = silent) -> list[Shot]:
+    """The shot of each burst, developing those that are not stored yet."""
+    flip = scene_flip(scene)
+    shots = [shot_of(scene, burst, flip) for burst in bursts]
+    by_darks: dict[object, list[tuple[Burst, Shot]]] = {}
+    for burst, shot in zip(bursts, shots, strict=True):
+        if not shot.exists():
+            darks = burst.darks()
+            by_darks.setdefault(darks.key if darks else shot, []).append((burst, shot))
+    done, total = 0, sum(map(len, by_darks.values()))
+    for count in threaded_map(lambda group: _develop_group(group, flip), by_darks.values()):
+        done += count
+        progress(f"Developing {scene.name}", done, total)
+    return shots
+
+
+def _develop_group(group: list[tuple[Burst, Shot]], flip: int) -> int:
+    """Develop bursts that share their darks."""
+    dark_burst = group[0][0].darks()
+    dark, dark_shape = _dark_of(dark_burst, flip) if dark_burst else (None, None)
+    for burst, shot in group:
+        mean = _average(burst, flip)
+        clipped_share = np.count_nonzero(mean.clipped) / mean.clipped.size
+        if dark:
+            if dark_shape != mean.mosaic.shape:
+                raise InputError(
+                    f"The darks in {burst.take.folder} differ in size from its {burst.condition} frames."
+                )
+            dark.correct(mean.mosaic, mean.clipped, black_clipped=mean.black_clipped)
+        record = ShotRecord(
+            shape=(mean.mosaic.shape[0], mean.mosaic.shape[1]),
+            pattern=mean.pattern,
+            camera=burst.camera,
+            frames=len(burst.steps),
+            noise=mean.noise,
+            saturation=mean.saturation,
+            black_clipped=mean.black_clipped,
+            clipped_share=clipped_share,
+            dark_level=float(dark.glow.mean()) if dark else None,
+            scatter=mean.scatter,
+            to_srgb=mean.to_srgb.tolist(),
+        )
+        codes = cv2.addWeighted(mean.mosaic, CODES_PER_UNIT, mean.mosaic, 0, BLACK_CODE, dtype=cv2.CV_16U)
+        shot.save(record, codes, mean.clipped, mean.thumbnails.astype(np.float16))
+    return len(group)
+
+
+def _dark_of(burst: Burst, flip: int) -> tuple[Dark, tuple[int, ...]]:
+    mean = _average(burst, flip)
+    return Dark.measure(mean), mean.mosaic.shape
+
+
+def _average(burst: Burst, flip: int) -> Average:
+    return average((frame.mosaic() for frame in burst.frames), flip)
+
+
+def _values(codes: Array) -> Array:
+    values = np.subtract(codes, BLACK_CODE, dtype=np.float32)
+    values /= CODES_PER_UNIT
+    return values
+
+
+def _write_arrays(path: Path, **arrays: Array) -> None:
+    with files.replacing(path) as partial, partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def _read_array(path: Path, name: str) -> Array:
+    try:
+        with np.load(path) as arrays:
+            return np.asarray(arrays[name])
+    except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
+        raise FileError(
+            f"{path} is missing or damaged.",
+            f"Delete {path.parents[1]} and run `station truth` to rebuild it.",
+        ) from error

@@ -1,0 +1,62 @@
+"""A first mask of the objects: the surfaces that carry paint, followed out to their edges."""
+
+import cv2
+import numpy as np
+
+from analysis import images, preview
+from analysis.arrays import Array, Image, Mask
+from analysis.dataset import Scene
+from analysis.errors import InputError
+from analysis.options import Patch
+from analysis.quality.views import patch_mask
+
+_PAINT_LOG_RATIO = 0.3
+_TENT_SHARE = 0.03
+
+
+def own_objects(scene: Scene, shape: tuple[int, int]) -> Mask:
+    mask = images.read_mask(scene.own_objects_mask)
+    if mask.shape != shape:
+        sizes = f"{mask.shape[1]}x{mask.shape[0]}, but the frames are {shape[1]}x{shape[0]}"
+        raise InputError(f"{scene.own_objects_mask} is {sizes}.", "Save it at the frames' size.")
+    return mask
+
+
+def find_objects(
+    shading: Image, diffuse: Image, witnesses: tuple[Patch, ...], shape: tuple[int, int]
+) -> Mask:
+    """From reduced images under white light, a mask of `shape`. Without any paint, everything that is lit."""
+    white = preview.white_point(shading)
+    brightness = np.maximum(shading.mean(axis=2), 0) / white
+    floor = np.float32(0.02 * white)
+    change = np.abs(np.log((np.maximum(diffuse, 0) + floor) / (np.maximum(shading, 0) + floor))).max(axis=2)
+    paint = _opened((change > _PAINT_LOG_RATIO) & (brightness > _TENT_SHARE), 2)
+    found = _cut(brightness, paint, patch_mask(witnesses, paint.shape)) if paint.sum() > 10 else None
+    if found is None:
+        found = brightness > _TENT_SHARE
+    soft = cv2.GaussianBlur(found.astype(np.float32), (0, 0), 0.8)
+    return np.asarray(cv2.resize(soft, shape[::-1], interpolation=cv2.INTER_LINEAR) > 0.5)
+
+
+def _cut(brightness: Array, paint: Mask, witnesses: Mask) -> Mask | None:
+    """GrabCut on brightness and texture: the tent is black, and a plate's studs make it rough."""
+    level = np.log(brightness + 0.02).astype(np.float32)
+    roughness = np.abs(level - cv2.medianBlur(level, 5))
+    rough = cv2.medianBlur(np.uint8(np.clip(cv2.blur(roughness, (3, 3)) * 1500, 0, 255)), 7)
+    scaled = np.uint8(np.clip(55 * (level + 4), 0, 255))
+    near_paint = cv2.distanceTransform((~paint).view(np.uint8), cv2.DIST_L2, 3) < 0.04 * paint.shape[1]
+    labels = np.where(near_paint & (brightness > _TENT_SHARE), cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
+    labels[witnesses | _opened(brightness < _TENT_SHARE / 2, 9)] = cv2.GC_BGD
+    labels[paint] = cv2.GC_FGD
+    if np.count_nonzero((labels == cv2.GC_BGD) | (labels == cv2.GC_PR_BGD)) < 10:
+        return None
+    cv2.setRNGSeed(0)
+    cv2.grabCut(cv2.merge([scaled, scaled, rough]), labels, None, None, None, 3, cv2.GC_INIT_WITH_MASK)
+    _, parts = cv2.connectedComponents(labels & 1)
+    return np.isin(parts, np.unique(parts[paint]))
+
+
+def _opened(mask: Mask, side: int) -> Mask:
+    return np.asarray(
+        cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8)).view(bool)
+    )

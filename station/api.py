@@ -1,0 +1,264 @@
+"""The station from Python. The command line and the GUI call nothing else to capture and publish."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from analysis.dataset import Dataset, Take
+from analysis.dataset.backup import BackupResult, back_up, gray_backup
+from analysis.dataset.records import PASSES, Pass, Setup, now_utc
+from analysis.dataset.verify import Verification, gray_is_intact, verify
+from analysis.errors import InputError
+from analysis.progress import Progress, silent
+from analysis.quality.verdict import Verdict
+from station import rules
+from station.operator import Operator
+from station.request import Options
+from station.settings import Settings, load_settings
+from station.settings_file import Changes, change_settings, new_settings_text
+from station.status import SceneStatus, scene_status
+
+if TYPE_CHECKING:
+    from analysis.truth.build import Built
+    from station.plan import Estimate
+    from station.publish import Exported
+    from station.sweep import Sweep
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Checked:
+    verdict: Verdict
+    safe_to_paint: bool
+    backup: Path | None
+    """A verified second copy of the gray pass; looked for only before painting."""
+    advice: str
+
+
+@dataclass(frozen=True)
+class PassResult:
+    take: Take | None
+    """None when the pass was finished already."""
+    checked: Checked | None
+
+
+class Station:
+    """One dataset and the rig that its `station.toml` describes. Image libraries load when first needed."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.dataset = Dataset(folder)
+
+    @classmethod
+    def create(
+        cls, folder: PathLike, *, sim: bool = False, wire: bool = False, settings: Changes | None = None
+    ) -> "Station":
+        """`settings` replaces defaults by dotted key, such as `{"capture.frames": 5}`."""
+        if wire and not sim:
+            raise InputError("--wire runs the real drivers against the simulated rig.", "Give --sim with it.")
+        changes = ({"simulator.wire": True} if wire else {}) | (settings or {})
+        Dataset.create(
+            Path(folder), simulated=sim, settings_text=new_settings_text(simulated=sim, changes=changes)
+        )
+        return cls(folder)
+
+    @property
+    def folder(self) -> Path:
+        return self.dataset.folder
+
+    @property
+    def settings(self) -> Settings:
+        """As the file is now."""
+        return load_settings(self.folder)
+
+    def change_settings(self, changes: Changes) -> Settings:
+        return change_settings(self.folder, changes)
+
+    def dry_run(
+        self,
+        scene: str,
+        pass_: Pass,
+        *,
+        conditions: Sequence[str] | None = None,
+        frames: int | None = None,
+        slices: int | None = None,
+        retake: bool = False,
+        override: str | None = None,
+    ) -> "Estimate | None":
+        """What `sweep` would cost; None when it has nothing left to shoot."""
+        return self._sweep(scene, pass_, conditions, frames, slices, retake, override).dry_run()
+
+    def sweep(
+        self,
+        scene: str,
+        pass_: Pass,
+        *,
+        conditions: Sequence[str] | None = None,
+        frames: int | None = None,
+        slices: int | None = None,
+        retake: bool = False,
+        override: str | None = None,
+        yes: bool = False,
+        operator: Operator | None = None,
+        check: bool = True,
+    ) -> PassResult:
+        """Capture a pass, or resume it, then check the scene. An `operator` answers prompts in place of `yes`."""
+        operator = operator or Operator(yes=yes)
+        sweep = self._sweep(scene, pass_, conditions, frames, slices, retake, override)
+        with self.dataset.writing():
+            take = sweep.run(operator)
+        return PassResult(take, self.check(scene, progress=operator.progress) if take and check else None)
+
+    def import_pass(
+        self,
+        scene: str,
+        pass_: Pass,
+        folder: PathLike,
+        *,
+        retake: bool = False,
+        override: str | None = None,
+        progress: Progress = silent,
+    ) -> PassResult:
+        """Take in RAW files from `folder/<condition>/`, then check the scene."""
+        from station.importing import import_pass
+
+        found = self.dataset.scene(scene, may_be_new=True)
+        with self.dataset.writing():
+            take = import_pass(
+                found,
+                _checked_pass(pass_),
+                Path(folder),
+                self.settings,
+                retake=retake,
+                override=override,
+                progress=progress,
+            )
+        return PassResult(take, take and self.check(scene, progress=progress))
+
+    def check(self, scene: str, *, progress: Progress = silent) -> Checked:
+        """The findings, and whether it is safe to paint, for which the backup is read again."""
+        from analysis.quality.check import check_scene
+
+        found = self.dataset.scene(scene)
+        verdict = check_scene(found, self.settings.truth, progress)
+        if found.record.painted_utc or not found.conditions("gray"):
+            return Checked(
+                verdict, False, None, "Passed its checks." if verdict.passed else "Failed its checks."
+            )
+        backup = gray_backup(found, reread=True)
+        obstacles = {
+            "the gray pass failed its checks": not verdict.passed,
+            "a gray take is unfinished": found.unfinished_take("gray") is not None,
+            "the setup has changed since the gray pass": found.setup_of("gray")
+            != self.dataset.current_setup().id,
+            "a stored gray frame is damaged or missing (`station verify`)": bool(backup)
+            and not gray_is_intact(found),
+            "no verified backup of the gray pass is reachable (`station backup`)": backup is None,
+        }
+        reasons = "; ".join(reason for reason, holds in obstacles.items() if holds)
+        advice = (
+            f"Not safe to paint: {reasons}." if reasons else f"Safe to paint. A verified copy is in {backup}."
+        )
+        return Checked(verdict, not reasons, backup, advice)
+
+    def status(self) -> list[SceneStatus]:
+        settings = self.settings
+        return [scene_status(scene, settings) for scene in self.dataset.scenes()]
+
+    def camera_calibration_state(self) -> str:
+        from analysis.calibration.store import load_cameras
+
+        calibration = load_cameras(self.dataset, self.dataset.current_setup().id)
+        return (
+            "none" if calibration is None else "needs a re-check" if calibration.needs_recheck else "current"
+        )
+
+    def truth(
+        self,
+        scene: str | None = None,
+        *,
+        joint: bool = False,
+        override: str | None = None,
+        scheduler: str | None = None,
+        progress: Progress = silent,
+    ) -> "list[Built]":
+        """Build one scene's ground truth and report, or those of every scene that is ready."""
+        from station.publish import build_truths
+
+        return build_truths(
+            self.dataset,
+            scene,
+            self.settings.truth,
+            joint=joint,
+            override=override,
+            scheduler=scheduler,
+            progress=progress,
+        )
+
+    def export(
+        self,
+        out: PathLike,
+        scene: str | None = None,
+        *,
+        srgb: bool = False,
+        override: str | None = None,
+        progress: Progress = silent,
+    ) -> "Exported":
+        from station.publish import export_truths
+
+        return export_truths(
+            self.dataset,
+            Path(out),
+            scene,
+            self.settings.truth,
+            srgb=srgb,
+            override=override,
+            progress=progress,
+        )
+
+    def verify(self, *, progress: Progress = silent) -> Verification:
+        return verify(self.dataset, progress)
+
+    def backup(self, destination: PathLike, *, progress: Progress = silent) -> BackupResult:
+        return back_up(self.dataset, Path(destination), progress)
+
+    def abandon(self, scene: str, *, undo: bool = False) -> None:
+        """Take a scene out of the campaign, or with `undo` put it back. Its files stay."""
+        with self.dataset.writing():
+            self.dataset.scene(scene).update(abandoned_utc=None if undo else now_utc())
+
+    def note(self, scene: str, text: str) -> None:
+        with self.dataset.writing():
+            self.dataset.scene(scene, may_be_new=True).add_note(text)
+
+    def new_setup(self, reason: str, *, override: str | None = None) -> Setup:
+        """Record that the focus, a bulb, the lamp's level or a filter is about to change."""
+        with self.dataset.writing():
+            return rules.start_setup(self.dataset, reason, override)
+
+    def _sweep(
+        self,
+        scene: str,
+        pass_: Pass,
+        conditions: Sequence[str] | None,
+        frames: int | None,
+        slices: int | None,
+        retake: bool,
+        override: str | None,
+    ) -> "Sweep":
+        from station.sweep import Sweep
+
+        if isinstance(conditions, str):
+            conditions = conditions.split(",")
+        chosen = None if conditions is None else tuple(conditions)
+        options = Options(conditions=chosen, frames=frames, slices=slices, retake=retake)
+        found = self.dataset.scene(scene, may_be_new=pass_ in ("gray", "focus"))
+        return Sweep(found, _checked_pass(pass_), options, self.settings, override)
+
+
+def _checked_pass(pass_: Pass) -> Pass:
+    if pass_ not in PASSES:
+        raise InputError(f"There is no {pass_!r} pass.", f"Use {', '.join(PASSES)}.")
+    return pass_

@@ -1,0 +1,36 @@
+"""What the operator must have done before each pass."""
+
+from analysis.dataset import Scene
+from analysis.dataset.backup import gray_backup
+from analysis.dataset.records import Pass, Polarizer
+from station.rules import foreclosed
+
+_POLARIZER = {
+    "crossed": "The lens polarizer must stand at its crossed mark.",
+    "parallel": "Turn the lens polarizer by 90 degrees from its crossed mark, without touching the focus ring.",
+    "removed": "Take the polarizer off the lens, without touching the focus ring.",
+}
+
+
+def needs_refocusing(scene: Scene) -> bool:
+    """Whether nothing has been shot for ground truth since this setup began."""
+    current = scene.dataset.current_setup().id
+    others = (take for other in reversed(scene.dataset.scenes()) for take in other.takes("gray"))
+    return not any(take.plan.setup == current for take in others)
+
+
+def instruction(scene: Scene, pass_: Pass, polarizer: Polarizer) -> str:
+    if pass_ == "gray":
+        focus = " Focus on them and tape the focus ring." if needs_refocusing(scene) else ""
+        return f"Put the gray objects of {scene.name} in place.{focus} {_POLARIZER[polarizer]}"
+    if pass_ == "focus":
+        lost = "".join(f" This forecloses {what}." for what in foreclosed(scene.dataset))
+        return (
+            f"Put the objects of {scene.name} in place. {_POLARIZER[polarizer]} The bracket moves the focus, which "
+            f"starts a new setup: no earlier scene can be retaken, and the camera calibration needs a re-check.{lost}"
+        )
+    unsaved = pass_ == "color" and not scene.record.painted_utc and not gray_backup(scene, reread=False)
+    warning = (
+        " Its gray pass has no verified backup, and cannot be shot again once they are painted." * unsaved
+    )
+    return f"Put the painted objects of {scene.name} in place.{warning} {_POLARIZER[polarizer]}"

@@ -1,0 +1,127 @@
+"""Where each scene stands, and its next step."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from analysis.dataset import Scene
+from analysis.dataset.backup import gray_backup
+from analysis.dataset.records import PASSES, Pass
+from analysis.quality.verdict import Verdict, stored_verdict
+from analysis.truth.record import current_truth
+from station.settings import Settings
+
+Action = Literal["sweep", "retake", "check", "backup", "truth", "export", "none"]
+
+
+@dataclass(frozen=True)
+class NextStep:
+    action: Action
+    text: str
+    pass_: Pass | None = None
+
+
+@dataclass(frozen=True)
+class PassStatus:
+    state: Literal["none", "unfinished", "done"]
+    conditions: tuple[str, ...]
+    """Those of its finished takes."""
+    steps_done: int = 0
+    """Like `steps_planned`, of the unfinished take."""
+    steps_planned: int = 0
+
+    def __str__(self) -> str:
+        lit = f"{len(self.conditions)} condition{'s' * (len(self.conditions) != 1)}"
+        return {"none": "-", "unfinished": f"{self.steps_done}/{self.steps_planned} frames", "done": lit}[
+            self.state
+        ]
+
+
+@dataclass(frozen=True)
+class SceneStatus:
+    name: str
+    passes: dict[Pass, PassStatus]
+    verdict: Literal["unchecked", "passed", "failed"]
+    safe_to_paint: bool
+    """The gray pass is finished, passed its checks and has a backup that is reachable now."""
+    painted: bool
+    abandoned: bool
+    has_truth: bool
+    age_days: float | None
+    """Since its first take began."""
+    notes: tuple[str, ...]
+    next_step: NextStep
+
+
+def scene_status(scene: Scene, settings: Settings) -> SceneStatus:
+    record, verdict = scene.record, stored_verdict(scene, settings.truth)
+    passes = {pass_: _pass_status(scene, pass_) for pass_ in PASSES}
+    awaits_paint = passes["gray"].state == "done" and not record.painted_utc and not record.abandoned_utc
+    safe = (
+        awaits_paint
+        and verdict is not None
+        and verdict.passed
+        and gray_backup(scene, reread=False) is not None
+    )
+    has_truth = current_truth(scene, settings.truth) is not None
+    begun = min(
+        (takes[0].plan.created_utc for pass_ in PASSES if (takes := scene.takes(pass_))), default=None
+    )
+    return SceneStatus(
+        name=scene.name,
+        passes=passes,
+        verdict="unchecked" if verdict is None else "passed" if verdict.passed else "failed",
+        safe_to_paint=safe,
+        painted=bool(record.painted_utc),
+        abandoned=bool(record.abandoned_utc),
+        has_truth=has_truth,
+        age_days=(datetime.now(UTC) - datetime.fromisoformat(begun)).total_seconds() / 86400
+        if begun
+        else None,
+        notes=tuple(note.text for note in record.notes),
+        next_step=_next_step(scene, passes, verdict, safe, has_truth),
+    )
+
+
+def _pass_status(scene: Scene, pass_: Pass) -> PassStatus:
+    conditions, take = scene.conditions(pass_), scene.unfinished_take(pass_)
+    if take is None:
+        return PassStatus("done" if conditions else "none", conditions)
+    planned = len(take.plan.steps)
+    return PassStatus("unfinished", conditions, planned - len(take.missing_steps()), planned)
+
+
+def _next_step(
+    scene: Scene, passes: dict[Pass, PassStatus], verdict: Verdict | None, safe: bool, has_truth: bool
+) -> NextStep:
+    record, current = scene.record, scene.dataset.current_setup().id
+    if record.abandoned_utc:
+        return NextStep("none", "Abandoned")
+    for pass_ in PASSES:
+        take = scene.unfinished_take(pass_)
+        if take and (pass_ == "focus" or take.plan.setup == current):
+            return NextStep("sweep", f"Resume the {pass_} pass", pass_)
+    if not passes["gray"].conditions:
+        return NextStep("retake" if scene.takes("gray") else "sweep", "Sweep the gray pass", "gray")
+    if verdict is None:
+        return NextStep("check", "Check the scene")
+    on_this_rig = scene.setup_of("gray") == current
+    if not verdict.passed and not has_truth:
+        failed = next(pass_ for pass_ in PASSES if verdict.failures_of(pass_))
+        if (failed != "gray" and on_this_rig) or not record.painted_utc:
+            return NextStep("retake", f"Mend what the checks found, then retake the {failed} pass", failed)
+        return NextStep("check", "Read the findings, then abandon the scene or override them")
+    if not passes["color"].conditions:
+        if not on_this_rig and record.painted_utc:
+            return NextStep("none", "Its setup has changed since painting: abandon it")
+        if not on_this_rig:
+            return NextStep("retake", "Its setup has changed: retake the gray pass", "gray")
+        if not safe and not record.painted_utc:
+            return NextStep("backup", "Back up before painting")
+        return NextStep(
+            "sweep", f"{'Sweep' if record.painted_utc else 'Paint, then sweep'} the color pass", "color"
+        )
+    by_hand = "imported" in scene.accepted_takes("color")[-1].plan.settings
+    if not passes["specular"].conditions and on_this_rig and not by_hand and not has_truth:
+        return NextStep("sweep", "Sweep the specular pass", "specular")
+    return NextStep("export", "Export") if has_truth else NextStep("truth", "Build the ground truth")
