@@ -62,6 +62,5 @@ def _aligned_tile(pixels: Array, motion: Array, top: int, left: int, height: int
     to_slice[:, 2] -= (x0, y0)
     source = np.asarray(pixels[y0:y1, x0:x1], np.float32)
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    return np.asarray(
-        cv2.warpAffine(source, to_slice, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    )
+    tile = cv2.warpAffine(source, to_slice, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(np.maximum(tile, source.min(), out=tile))  # cubic ringing must not go below black

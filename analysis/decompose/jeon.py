@@ -1,0 +1,88 @@
+"""Intrinsic images from colour and depth (Jeon, Cho, Tong and Lee, 2014)."""
+
+import cv2
+import numpy as np
+
+from analysis.arrays import Array, Image, Plane
+from analysis.decompose.energy import embedding, pairs
+from analysis.decompose.energy.matting import matting_term
+from analysis.decompose.energy.quadratic import Energy
+from analysis.decompose.energy.workspace import Workspace
+from analysis.decompose.method import Decomposition, Inputs
+from analysis.errors import InputError
+
+CELL_PX = 12
+CHROMA_SIGMA = 1e-4
+NORMAL_SIGMA = 0.5
+FIELD_OF_VIEW_DEG = 60
+ROOM_DEPTH_M = 3.0
+"""Depth comes in any unit, and is scaled so that its median is that of a room."""
+
+
+def jeon(
+    inputs: Inputs,
+    *,
+    local_weight: float = 3.0,
+    global_weight: float = 3.0,
+    smoothness_weight: float = 0.025,
+    reflectance_weight: float = 4.0,
+) -> Decomposition:
+    """Lambertian shading is linear in the normal, so weights that rebuild a normal rebuild its shading."""
+    if inputs.depth is None:
+        raise InputError("jeon needs depth.")
+    workspace = Workspace.of(inputs)
+    base = workspace.base
+    points = _back_projected(_filled_depth_m(inputs.depth, base))
+    normals = _normals(points)
+    cells = embedding.grid_cells(normals, workspace.mask, CELL_PX, NORMAL_SIGMA)
+    every, facing = np.arange(len(cells.rows)), cells.at(normals)
+    energy = (
+        local_weight * embedding.embedding_term(cells, every, np.hstack([facing, cells.at(points)]), facing)
+        + global_weight * embedding.embedding_term(cells, every, facing, facing)
+        + matting_term(base)
+        + smoothness_weight * pairs.smoothness_term(pairs.affinity(normals, NORMAL_SIGMA))
+        + reflectance_weight * pairs.reflectance_term(base, pairs.chromaticity_weights(base, CHROMA_SIGMA))
+        + 1e-6 * pairs.anchor_term(np.zeros(workspace.shape, np.float32))  # only fixes the scale
+    )
+    return workspace.decomposition(energy.minimiser())
+
+
+def _filled_depth_m(depth: Plane, base: Image) -> Plane:
+    """Depth at the working size, smoothed and carried into its holes between pixels of like colour.
+
+    This works on inverse depth, in which planes are linear and a far background is merely zero.
+    """
+    depth = cv2.resize(depth.astype(np.float32), base.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    known = depth > 0
+    if not np.isfinite(depth[known]).any():
+        raise InputError("The depth map holds no positive value.", "Depth is distance from the camera.")
+    typical = np.median(depth[known & np.isfinite(depth)])
+    nearness = np.clip(typical / np.where(known, depth, typical), 0.05, 20)
+    weights = np.zeros((len(pairs.NEIGHBOURS), *depth.shape), np.float32)
+    across, down = (weights[pairs.NEIGHBOURS.index(offset)] for offset in ((0, 1), (1, 0)))
+    for plane, axis in ((across[:, :-1], 1), (down[:-1], 0)):
+        plane[:] = np.exp(-20 * np.abs(np.diff(base, axis=axis)).sum(axis=2)) + 1e-4
+    trust = known.astype(np.float32)
+    data = Energy.of(depth.shape, mass=trust, rhs=trust * nearness)
+    nearness = (0.5 * pairs.smoothness_term(weights) + 0.02 * data).minimiser()
+    for _ in range(5):
+        nearness = cv2.bilateralFilter(nearness, 5, 0.02, 2)
+    return np.asarray(ROOM_DEPTH_M / np.maximum(nearness, 0.05))
+
+
+def _back_projected(depth_m: Plane) -> Array:
+    rows, columns = depth_m.shape
+    focal_px = columns / 2 / np.tan(np.radians(FIELD_OF_VIEW_DEG / 2))
+    y, x = np.indices(depth_m.shape)
+    rays = np.dstack([(x - columns / 2) / focal_px, (y - rows / 2) / focal_px, np.ones_like(x)])
+    return np.asarray(rays * depth_m[..., None], np.float32)
+
+
+def _normals(points: Array) -> Array:
+    """Unit normals, after a 5x5 median."""
+    across, down = (
+        cv2.Sobel(points, cv2.CV_32F, *order, borderType=cv2.BORDER_REPLICATE) for order in ((1, 0), (0, 1))
+    )
+    normals = np.cross(across, down)
+    normals = cv2.medianBlur(normals / (pairs.magnitude(normals)[..., None] + 1e-20), 5)
+    return np.asarray(normals / (pairs.magnitude(normals)[..., None] + 1e-20))

@@ -1,0 +1,97 @@
+"""Intrinsic images from a focal stack: RGBF-IID (Saini, Sakurikar and Narayanan, 2016, section 3.3)."""
+
+import cv2
+import numpy as np
+
+from analysis.arrays import Array, Image, Plane
+from analysis.decompose import proposals
+from analysis.decompose.energy import embedding, pairs
+from analysis.decompose.energy.matting import matting_term
+from analysis.decompose.energy.quadratic import Energy
+from analysis.decompose.energy.workspace import Workspace, resized
+from analysis.decompose.method import Decomposition, Inputs
+from analysis.errors import InputError
+
+CELL_PX = 11
+DEPTH_FEATURES = 8
+POSITION_WEIGHT = 0.3
+SURFACE_SIGMA = 0.002
+CHROMA_SIGMA = 5e-4
+BRIGHTNESS_SHARE = 0.72
+SATURATION_SHARE = 0.7
+
+
+def rgbf(
+    inputs: Inputs,
+    *,
+    local_weight: float = 3.0,
+    global_weight: float = 10.0,
+    smoothness_weight: float = 0.025,
+    reflectance_weight: float = 4.0,
+    anchor_weight: float = 0.02,
+) -> Decomposition:
+    """Minimise the weighted sum of the terms over gray log shading. The matting term has the weight 1."""
+    if inputs.focus is None:
+        raise InputError("rgbf needs a focal stack.")
+    workspace = Workspace.of(inputs)
+    weights = (local_weight, global_weight, smoothness_weight, reflectance_weight, anchor_weight)
+    return workspace.decomposition(rgbf_energy(workspace, inputs.focus, *weights).minimiser())
+
+
+def rgbf_energy(
+    workspace: Workspace,
+    probabilities: Array,
+    local_weight: float,
+    global_weight: float,
+    smoothness_weight: float,
+    reflectance_weight: float,
+    anchor_weight: float,
+) -> Energy:
+    base = workspace.base
+    depth = proxy_depth(probabilities, workspace.shape)
+    cells = embedding.grid_cells(depth, workspace.mask, CELL_PX, sigma=0.5)
+    one_surface = pairs.affinity(depth, SURFACE_SIGMA)
+    one_material = pairs.chromaticity_weights(base, CHROMA_SIGMA) * one_surface
+    return (
+        local_weight * _local_term(cells, depth)
+        + global_weight * _global_term(cells, workspace.encoded)
+        + matting_term(base)
+        + smoothness_weight * pairs.smoothness_term(one_surface)
+        + reflectance_weight * pairs.reflectance_term(base, one_material)
+        + anchor_weight * pairs.anchor_term(_likely_shading(base))
+    )
+
+
+def proxy_depth(probabilities: Array, shape: tuple[int, ...]) -> Array:
+    """How likely each pixel is to be sharp by each eighth of the stack: (rows, columns, 8).
+
+    The paper uses the probabilities themselves, by which the next slice is as far away as the last.
+    """
+    count = probabilities.shape[2]
+    cumulative = np.cumsum(probabilities, axis=2, dtype=np.float32)
+    slices = np.ceil(np.arange(1, DEPTH_FEATURES + 1) * count / DEPTH_FEATURES).astype(int) - 1
+    return resized(cumulative.take(slices, axis=2), shape)
+
+
+def _local_term(cells: embedding.Cells, depth: Array) -> Energy:
+    """Cells near each other in depth and position have related shading."""
+    position = np.column_stack([cells.rows, cells.columns]) / cells.shape
+    features = np.hstack([cells.at(depth), POSITION_WEIGHT * position])
+    return embedding.embedding_term(cells, np.arange(len(features)), features, features)
+
+
+def _global_term(cells: embedding.Cells, encoded: Image) -> Energy:
+    """Objects that look alike have related shading, wherever they are."""
+    appearance = proposals.appearance(encoded, CELL_PX)
+    variance = cells.at(embedding.local_variance(appearance))
+    chosen = proposals.window_representatives(cells, variance, proposals.object_windows(encoded))
+    features = cells.at(appearance)
+    features = features[chosen] / (features.std(axis=0) + 1e-3)
+    return embedding.embedding_term(cells, chosen, features, features)
+
+
+def _likely_shading(base: Image) -> Plane:
+    """Most contrast in a photograph is shading, but a saturated colour is dark because of its paint."""
+    channels = cv2.split(base)
+    saturation = np.log(3 * np.maximum.reduce(channels) / np.add.reduce(channels))
+    return np.asarray(BRIGHTNESS_SHARE * np.log(pairs.magnitude(base)) + SATURATION_SHARE * saturation)
