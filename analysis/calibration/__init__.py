@@ -1,0 +1,1 @@
+"""Camera geometry, colour, noise and cross-polarization, from arrays and from files."""

@@ -1,0 +1,126 @@
+"""Finding a checkerboard's inner corners, to a few hundredths of a pixel."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import cv2
+import numpy as np
+
+from analysis import preview
+from analysis.arrays import Array, Plane
+
+SEARCH_WIDTH = 1100
+WINDOW_SQUARES = 0.4
+"""Half the side of the window that refines a corner. Many boards cut their outer squares in half."""
+
+
+def find_corners(gray: Plane, corners: tuple[int, int]) -> Array | None:
+    """The (x, y) of each inner corner, (rows, columns, 2), or None. The board may be turned by any angle.
+
+    Which corner comes first is arbitrary, but the order is never mirrored.
+    """
+    for picture in _pictures(gray):
+        found, points = cv2.findChessboardCornersSB(picture, corners, cv2.CALIB_CB_EXHAUSTIVE)
+        if not found:
+            continue
+        scale = np.divide(gray.shape[::-1], picture.shape[::-1])
+        grid = (points.reshape(corners[1], corners[0], 2) + 0.5) * scale - 0.5
+        if np.linalg.det([grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]]) < 0:
+            grid = grid[::-1]
+        refined = _refine(gray, grid)
+        if refined is not None and not _continues(gray, refined):
+            return refined
+    return None
+
+
+def guess_corners(grays: Iterable[Plane]) -> tuple[int, int] | None:
+    """The number of inner corners along the long and the short side of the board in these images."""
+    votes: Counter[tuple[int, int]] = Counter()
+    for gray in grays:
+        picture = next(_pictures(gray))
+        # Small seeds also grow on clutter, and large ones miss small boards.
+        for seed in ((5, 4), (3, 3)):
+            found, _, meta = cv2.findChessboardCornersSBWithMeta(picture, seed, cv2.CALIB_CB_LARGER)
+            if found and find_corners(gray, size := (max(meta.shape), min(meta.shape))) is not None:
+                votes[size] += 1
+                break
+        if max(votes.values(), default=0) == 3:
+            break
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def _pictures(gray: Plane) -> Iterator[Array]:
+    """8-bit renderings to search, the likeliest first."""
+    small = preview.shrink(gray, SEARCH_WIDTH)
+    if min(small.shape) < 16:
+        small = cv2.copyMakeBorder(small, 0, 16, 0, 16, cv2.BORDER_CONSTANT)
+    picture = preview.display(small)
+    yield picture
+    yield cv2.createCLAHE(4.0, (8, 8)).apply(picture)
+    if gray.shape[1] > 1.5 * SEARCH_WIDTH:
+        yield preview.display(preview.shrink(gray, 2 * SEARCH_WIDTH))
+    else:
+        yield cv2.resize(picture, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+
+
+def _local_maps(grid: Array, offsets: Array) -> Array:
+    """Where board offsets (n, 2), in squares, lie in the image relative to each corner: (corners, n, 2)."""
+    rows, columns = grid.shape[:2]
+    moved = np.empty((rows, columns, len(offsets), 2))
+    near = np.mgrid[:3, :3][::-1].reshape(2, -1).T.astype(float)
+    for row, column in np.ndindex(rows, columns):
+        top, left = min(max(row - 1, 0), rows - 3), min(max(column - 1, 0), columns - 3)
+        homography = cv2.findHomography(near, grid[top : top + 3, left : left + 3].reshape(-1, 2))[0]
+        places = np.vstack([[0, 0], offsets]) + np.array([column - left, row - top], float)
+        mapped = cv2.perspectiveTransform(places[None], homography)[0]
+        moved[row, column] = mapped[1:] - mapped[0]
+    return moved.reshape(rows * columns, -1, 2)
+
+
+def _sample(image: Array, points: Array) -> Array:
+    return np.asarray(
+        cv2.remap(image, points.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    )
+
+
+def _refine(gray: Plane, grid: Array) -> Array | None:
+    """Move each corner to where the board around it is point-symmetric; None if one has no such place.
+
+    Symmetry is taken on the board, not in the image, and a gradient of the light is fitted beside it.
+    So perspective, blur, ink spread and the tone curve cause no bias.
+    """
+    square_px = float(np.median(np.linalg.norm(np.diff(grid, axis=1), axis=2)))
+    origin = np.maximum(grid.min(axis=(0, 1)) - 2 * square_px, 0).astype(int)
+    end = (grid.max(axis=(0, 1)) + 2 * square_px).astype(int)
+    smooth = cv2.GaussianBlur(gray[origin[1] : end[1], origin[0] : end[0]], (0, 0), max(0.8, square_px / 25))
+    layers = np.dstack([smooth, *np.gradient(smooth)[::-1]])
+    steps = np.linspace(-WINDOW_SQUARES, WINDOW_SQUARES, 21)
+    half = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)[: 21 * 21 // 2]
+    forward, backward = np.split(_local_maps(grid, np.vstack([half, -half])), 2, axis=1)
+    start = grid.reshape(-1, 1, 2) - origin
+    points = start.copy()
+    for _ in range(6):
+        one, other = _sample(layers, points + forward), _sample(layers, points + backward)
+        difference = (one - other).astype(float)
+        design = np.dstack([difference[..., 1:], (one + other)[..., :1] * half])
+        transposed = design.transpose(0, 2, 1)
+        step = np.linalg.pinv(transposed @ design) @ (transposed @ difference[..., :1])
+        points -= step[:, None, :2, 0]
+    if np.abs(points - start).max() > 0.25 * square_px:
+        return None
+    return np.asarray((points + origin).reshape(grid.shape))
+
+
+def _continues(gray: Plane, grid: Array) -> bool:
+    """Whether these corners are only part of a board: beyond one side lies another line of corners."""
+    for turns in range(4):
+        side = np.rot90(grid, turns)
+        outward, along = side[0] - side[1], np.gradient(side[0], axis=0)
+        inner, outer = (
+            _sample(gray, (line + 0.3 * (outward + along))[None])
+            - _sample(gray, (line + 0.3 * (outward - along))[None])
+            for line in (side[0], side[2] + 3 * outward)
+        )
+        if np.median(-outer * np.sign(inner)) > 0.5 * np.median(np.abs(inner)):
+            return True
+    return False

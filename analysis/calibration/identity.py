@@ -1,0 +1,42 @@
+"""Which camera a file or a dataset comes from."""
+
+import struct
+from contextlib import suppress
+from pathlib import Path
+
+import rawpy
+import tifffile
+
+from analysis.calibration.records import CameraIdentity
+from analysis.dataset import Dataset
+from analysis.errors import FileError
+
+RENDERED = "sRGB picture"
+"""Stands as the model of a JPEG or PNG file, whose colours are no camera's own."""
+
+
+def raw_header(path: Path) -> tuple[CameraIdentity, int]:
+    """The camera of a RAW file and LibRaw's orientation code, without decoding the image."""
+    try:
+        with path.open("rb") as file, rawpy.imread(file) as raw:
+            sizes = raw.sizes
+    except (rawpy.LibRawError, OSError) as error:
+        raise FileError(f"{path} is not a readable RAW file: it is missing, truncated or damaged.") from error
+    return CameraIdentity(model=_model(path), width=sizes.width, height=sizes.height), sizes.flip
+
+
+def dataset_camera(dataset: Dataset, setup_id: str) -> CameraIdentity | None:
+    """The camera that shot this setup's scenes, or failing that any scene. None before the first frame."""
+    takes = [take for scene in dataset.scenes() for take in scene.takes("gray") + scene.takes("focus")]
+    for take in sorted(takes, key=lambda take: take.plan.setup != setup_id):
+        for frame in (take.frame(step) for step in take.plan.steps if step.state):
+            with suppress(FileError):
+                return raw_header(frame.path)[0]
+    return None
+
+
+def _model(path: Path) -> str:
+    with suppress(ValueError, LookupError, struct.error), tifffile.TiffFile(path) as tiff:
+        tags = tiff.pages.first.tags
+        return str(tags.valueof("Model") or tags.valueof("UniqueCameraModel") or "").strip()
+    return ""  # not every RAW format is a TIFF

@@ -1,0 +1,1 @@
+"""Registration of measured depth, and dense depth guided by a colour image."""

@@ -1,0 +1,132 @@
+"""Dense depth from samples and a guide image, by reweighted least squares.
+
+It minimises  sum (mean of u over a sample's box - sample)^2 + sum w_ij (u_i - u_j)^2,  where links join
+pixels at several distances, and a link weakens with the difference in colour and the step in depth that it
+crosses. Depth is taken in units of the samples' own noise, and the grid follows their spacing, so that one
+set of constants serves every scene, sensor and unit.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from analysis.arrays import Array, Plane
+from analysis.depth import kernels
+from analysis.depth.samples import Samples, noise_level
+from analysis.progress import Progress, silent
+
+PIXELS_PER_SAMPLE = 4
+"""Along each axis of the grid that is solved. The guide alone places the edges more finely than that."""
+SMOOTHNESS = 50.0
+COLOUR_EDGE = (22.0, 14.0, 14.0)
+"""In 8-bit levels of Y, Cr and Cb."""
+SPREAD_EDGE = 5.0
+"""The same for the first guess, which must stop at faint edges too."""
+DEPTH_EDGES = (30.0, 10.0, 3.3, 1.7, 0.86)
+"""One for each reweighting, in units of noise. Starting wide lets a wrongly placed edge dissolve."""
+COUPLING = 20.0
+"""How many times more a colour edge counts where depth steps too, since elsewhere it is texture."""
+LINK_FLOOR = 0.07
+"""What is left of a link across any colour edge, so that texture does not show in the depth."""
+LEAST_UNIT = 0.016
+"""Of the range of depths: stands in for the noise of clean samples."""
+STEPS = 10
+OFFSETS = np.array([(r * dy, r * dx) for r in (1, 3, 7) for dy, dx in ((0, 1), (1, 0), (1, 1), (1, -1))])
+_LENGTHS = np.hypot(*OFFSETS.T)
+_STRENGTHS = _LENGTHS**-0.85 / np.sum(_LENGTHS**1.15)
+
+
+def densify(samples: Samples, guide: Array, progress: Progress = silent) -> Plane:
+    """Depth at every pixel of `guide`, 8-bit display RGB of `samples.shape`, in the samples' units."""
+    low, high = float(samples.value.min()), float(samples.value.max())
+    if low == high:
+        return np.full(samples.shape, low, np.float32)
+    # Linear for ordinary depths. It keeps a renderer's 1e11 for "sky" from swamping single precision.
+    few = np.s_[:: 1 + len(samples.value) // 100_000]
+    knee = 100 * float(np.quantile(np.abs(samples.value[few]), 0.2))
+    values = np.arcsinh(samples.value / np.float32(knee))
+    near, centre, far = np.quantile(values[few], (0.1, 0.5, 0.9)).tolist()
+    noise = noise_level(replace(samples, value=values))
+    unit = float(np.hypot(noise, LEAST_UNIT * (far - near or np.ptp(values)))) or 1.0
+    depth = _solve(replace(samples, value=(values - centre) / unit), guide, noise / unit, progress)
+    depth *= unit
+    depth += centre
+    np.sinh(depth, out=depth)
+    depth *= knee
+    return np.clip(depth, low, high, out=depth)
+
+
+def _solve(samples: Samples, guide: Array, noisiness: float, progress: Progress) -> Plane:
+    full = cv2.cvtColor(guide, cv2.COLOR_RGB2YCrCb)
+    reduction = max(int(samples.spacing / PIXELS_PER_SAMPLE + 0.4), 1)
+    rows, columns = (-(-size // reduction) for size in samples.shape)
+    colours = cv2.resize(full, (columns, rows), interpolation=cv2.INTER_AREA)
+    small = samples.resized((rows, columns))
+    depth = _first_guess(small, colours)
+    smoothness = SMOOTHNESS * max(noisiness, 0.1) ** 1.5 / np.sqrt(samples.spacing)
+    _relax(depth, small, colours, smoothness, progress)
+    if reduction == 1:
+        return depth
+    large: Plane = cv2.resize(depth, samples.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    edges = cv2.dilate((np.abs(cv2.Laplacian(depth, -1)) > 1).view(np.uint8), None)
+    kernels.sharpen_edges(depth, colours, edges, full, large)
+    return large
+
+
+def _first_guess(samples: Samples, colours: Array) -> Plane:
+    """The samples spread along areas of like colour, which carries them across holes of any size."""
+    sums, counts = np.zeros((2, *samples.shape), np.float32)
+    places = samples.y.astype(np.int32), samples.x.astype(np.int32)
+    sums[places], counts[places] = samples.value, 1
+    _, nearest = cv2.distanceTransformWithLabels(
+        (counts == 0).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    smoother = cv2.ximgproc.createFastGlobalSmootherFilter(colours, samples.spacing**2 / 2, SPREAD_EDGE)
+    # Where no sample gets through, the nearest one stands.
+    sums += np.float32(1e-12) * sums[counts > 0][nearest - 1]
+    return np.asarray(smoother.filter(sums) / smoother.filter(counts + np.float32(1e-12)))
+
+
+def _relax(depth: Plane, samples: Samples, colours: Array, smoothness: float, progress: Progress) -> None:
+    planes = np.divide(
+        colours.transpose(2, 0, 1), np.reshape(COLOUR_EDGE, (3, 1, 1)), dtype=np.float32, order="C"
+    )
+    strengths = (smoothness * _STRENGTHS).astype(np.float32)
+    links = np.empty((depth.shape[0], len(OFFSETS), depth.shape[1]), np.float32)
+    corners, shares = samples.boxes()
+    means, from_samples = np.empty_like(samples.value), np.full_like(depth, 1e-12)
+    kernels.spread_boxes(np.ones_like(means), corners, shares**2, from_samples)
+
+    def multiply(field: Plane, out: Plane) -> None:
+        out.fill(0)
+        kernels.apply_links(field, links, OFFSETS, out)
+        kernels.box_means(field, corners, shares, means)
+        kernels.spread_boxes(means, corners, shares, out)
+
+    for done, edge in enumerate(DEPTH_EDGES):
+        progress("Estimating depth", done, len(DEPTH_EDGES))
+        diagonal, residual = from_samples.copy(), np.zeros_like(depth)
+        tuning = np.array([1 / edge, LINK_FLOOR, COUPLING], np.float32)
+        kernels.weigh_links(depth, planes, OFFSETS, strengths, tuning, links, diagonal, residual)
+        kernels.box_means(depth, corners, shares, means)
+        kernels.spread_boxes(samples.value - means, corners, shares, residual)
+        _improve(depth, residual, diagonal, multiply)
+
+
+def _improve(
+    depth: Plane, residual: Plane, diagonal: Plane, multiply: Callable[[Plane, Plane], None]
+) -> None:
+    """A few steps of preconditioned conjugate gradients, in place. The weights change before more would pay."""
+    direction, product, before = np.zeros_like(depth), np.empty_like(depth), np.inf
+    for _ in range(STEPS):
+        np.divide(residual, diagonal, out=product)
+        now = float(np.einsum("ij,ij", residual, product))
+        if now < 1e-10:
+            return
+        cv2.scaleAdd(direction, now / before, product, direction)
+        multiply(direction, product)
+        step, before = now / float(np.einsum("ij,ij", direction, product)), now
+        cv2.scaleAdd(direction, step, depth, depth)
+        cv2.scaleAdd(product, -step, residual, residual)

@@ -1,0 +1,87 @@
+"""Calibration results as lines of text, for a terminal or a window."""
+
+from analysis.calibration.polarizer import CROSSED_SHARE, degrees_off
+from analysis.calibration.records import (
+    CameraCalibration,
+    ColorCalibration,
+    FittedLens,
+    NoiseCalibration,
+    PolarizerCalibration,
+)
+
+
+def describe_cameras(result: CameraCalibration) -> list[str]:
+    square = f", squares of {result.square_mm:.3g} mm" if result.square_mm else ""
+    lines = [
+        f"Board: {result.board[0]}x{result.board[1]} inner corners{square}; {len(result.views)} views used"
+    ]
+    lines += _lens("Color", result.color) + (
+        _lens("Infrared (second)", result.infrared) if result.infrared else []
+    )
+    if stereo := result.stereo:
+        baseline = f"{stereo.baseline_squares:.3f} squares"
+        if stereo.baseline_mm is not None:
+            baseline = f"{stereo.baseline_mm:.2f} +- {stereo.translation_sd_mm:.2f} mm"
+        lines.append(
+            f"Pose: baseline {baseline}, rotation {stereo.rotation_deg:.2f} +- {stereo.rotation_sd_deg:.2f} degrees; "
+            f"stereo RMS {stereo.rms_px:.3f} px in {stereo.views} views"
+        )
+    if offset := result.depth_offset:
+        use = "subtracted from depth" if offset.applied else "not applied"
+        lines.append(f"Depth offset: {offset.offset_mm:+.1f} +- {offset.sd_mm:.1f} mm, {use}")
+    lines += [f"Left out {name}: {reason}." for name, reason in result.dropped.items()]
+    by_remedy: dict[str, list[str]] = {}
+    for what, text in result.undetermined.items():
+        finding, _, remedy = text.partition(". ")
+        by_remedy.setdefault(remedy, []).append(f"Not determined: {what}. {finding}.")
+    return lines + [line for remedy, found in by_remedy.items() for line in (*found, f"  {remedy}")]
+
+
+def _lens(name: str, lens: FittedLens) -> list[str]:
+    return [
+        f"{name} camera, {lens.width}x{lens.height}: RMS {lens.rms_px:.3f} px in {lens.views} views "
+        f"that cover {lens.coverage:.0%}",
+        f"  focal length {lens.fx:.2f}, {lens.fy:.2f} +- {lens.focal_sd_px:.2f} px; "
+        f"centre {lens.cx:.2f}, {lens.cy:.2f} +- {lens.centre_sd_px:.2f} px",
+        f"  distortion k1 k2 p1 p2 k3: {' '.join(f'{value:.4f}' for value in lens.distortion)}",
+    ]
+
+
+def describe_color(result: ColorCalibration) -> list[str]:
+    worst = max(result.delta_e, key=lambda name: result.delta_e[name])
+    return [
+        f"Camera RGB to linear sRGB, for {result.camera}:",
+        *("  " + " ".join(f"{value:8.4f}" for value in row) for row in result.matrix),
+        f"CIEDE2000: mean {result.mean_delta_e:.2f}, on held-out patches {result.held_out_delta_e:.2f}, "
+        f"worst {result.max_delta_e:.2f} ({worst})",
+        *([f"Left out as clipped: {', '.join(result.clipped)}."] if result.clipped else []),
+    ]
+
+
+def describe_noise(result: NoiseCalibration) -> list[str]:
+    def percent(values: tuple[float, ...] | None) -> str:
+        return " ".join(f"{100 * value:6.3f}" for value in values) if values else " " * 20
+
+    levels = ", ".join(f"{frames} at {level}%" for level, frames in result.frames_needed_by_level.items())
+    return [
+        f"{result.frames} frames at {result.exposure}, on {result.region}. R, G and B in % of the white level:",
+        f"signal  {percent(result.signal)}",
+        f"frames  {'  noise, 1/sqrt(n)':23}{'  between groups':23}  across the patch",
+        *(
+            f"{point.frames:6}  {'   '.join(map(percent, (point.predicted, point.temporal, point.spatial)))}".rstrip()
+            for point in result.curve
+        ),
+        f"Flicker from frame to frame: {result.flicker:.2%}",
+        f"Frames for a signal-to-noise ratio of {result.wanted_snr:g}: {result.frames_needed}",
+        f"At other signal levels: {levels}",
+    ]
+
+
+def describe_polarizer(result: PolarizerCalibration) -> list[str]:
+    lines = [
+        f"{name}: {share:.2%} of the highlight is left, at most {degrees_off(share):.1f} degrees off"
+        for name, share in result.residuals.items()
+    ]
+    if result.crossed:
+        return [*lines, "Crossed. Mark the polarizers' positions."]
+    return [*lines, f"Not crossed: over {CROSSED_SHARE:.0%} is left. Turn the polarizers further."]
