@@ -20,12 +20,16 @@ from drivers.errors import DeviceError
 REAP_S = 5.0
 
 
+class Overdue(DeviceError):
+    """A call missed its deadline, and the process was killed."""
+
+
 class Child:
     def __init__(self, device: str, worker: str, remedy: str) -> None:
         """`worker` is `module:Class`. `remedy` is the advice for a hang or a crash."""
         self._device = device
         self._worker = worker
-        self.remedy = remedy
+        self._remedy = remedy
         self._process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -49,7 +53,7 @@ class Child:
 
     def call(self, method: str, *arguments: object, deadline_s: float) -> Any:
         if self._process is None:
-            raise DeviceError(self._device, "It is not connected.", self.remedy)
+            raise DeviceError(self._device, "It is not connected.", self._remedy)
         try:
             result = self._exchange(self._process, method, arguments, deadline_s)
         except BaseException:
@@ -59,7 +63,7 @@ class Child:
         if isinstance(result, DeviceError):
             raise result
         if isinstance(result, Exception):
-            raise DeviceError(self._device, f"Its driver failed during {method}: {result}.", self.remedy)
+            raise DeviceError(self._device, f"Its driver failed during {method}: {result}.", self._remedy)
         return result
 
     def stop(self, deadline_s: float) -> None:
@@ -85,14 +89,14 @@ class Child:
             self._channel.send((method, arguments))
             if not self._channel.poll(deadline_s):
                 problem = f"It did not finish {method} within {deadline_s:.3g} s."
-                raise DeviceError(self._device, problem, self.remedy)
+                raise Overdue(self._device, problem, self._remedy)
             pickled, extents = self._channel.recv()
         except (EOFError, OSError):
             self.kill()
             code = process.returncode or 0
             cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
             problem = f"Its driver process ended during {method} ({cause})."
-            raise DeviceError(self._device, problem, self.remedy) from None
+            raise DeviceError(self._device, problem, self._remedy) from None
         return pickle.loads(pickled, buffers=[os.pread(self._memory, *extent) for extent in extents])
 
 

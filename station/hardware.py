@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from drivers.sim.state import RigSpec
 
 CONTROLLERS: dict[str, type[Controller]] = {"fw102c": Fw102c, "ifw": Ifw, "sutter": Sutter}
+_DNG_HEADER_BYTES = 4096
 _RENDERING_S = 600.0
 """The first frame of a full-size simulated scene takes far longer than a camera would."""
 
@@ -64,7 +65,13 @@ def wired_devices(spec: "RigSpec", state_file: Path, ask: Ask) -> Iterator[tuple
     with ExitStack() as stack:
         emulators = stack.enter_context(emulate(spec, state_file, ("fw102c", "ifw")))
         devices = (
-            NikonCamera(ask, port=emulators.camera_port, model=CAMERA_MODEL, timeout_s=_RENDERING_S),
+            NikonCamera(
+                ask,
+                port=emulators.camera_port,
+                model=CAMERA_MODEL,
+                timeout_s=_RENDERING_S,
+                frame_bytes=2 * spec.width * spec.height + _DNG_HEADER_BYTES,
+            ),
             SerialWheel("Left wheel", Fw102c("Left wheel", Address(port=emulators.left_port))),
             SerialWheel("Right wheel", Ifw("Right wheel", Address(port=emulators.right_port))),
         )

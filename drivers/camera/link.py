@@ -24,12 +24,9 @@ BUSY_PAUSE_S = 0.05
 class Refusal(DeviceError):
     """libgphoto2 returned an error. Its code is vague, so `problem` carries the library's own words."""
 
-    code = 0
-
-
-def detect() -> list[tuple[str, str]]:
-    """Each USB camera's libgphoto2 model name and port."""
-    return [(model, port) for model, port in gp.Camera.autodetect() if port.startswith("usb:")]
+    def __init__(self, device: str, problem: str, remedy: str, code: int = 0) -> None:
+        super().__init__(device, problem, remedy)
+        self.code = code
 
 
 class Link:
@@ -125,13 +122,11 @@ class Link:
         except gp.GPhoto2Error as error:
             reason = (" ".join(self._messages) or error.string).rstrip(".")
             remedy = TAKEN if error.code == gp.GP_ERROR_IO_USB_CLAIM else CHECK_CABLE
-            refusal = Refusal(DEVICE, f"Could not {action}: {reason}.", remedy)
-            refusal.code = error.code
-            raise refusal from None
+            raise Refusal(DEVICE, f"Could not {action}: {reason}.", remedy, error.code) from None
 
 
 def _the_camera(port: str) -> tuple[str, str]:
-    found = [camera for camera in detect() if port in ("", camera[1])]
+    found = [(model, place) for model, place in gp.Camera.autodetect() if place.startswith(port or "usb:")]
     # A phone on charge is a PTP camera too.
     found = [camera for camera in found if "Nikon" in camera[0]] or found
     if not found:

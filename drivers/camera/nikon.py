@@ -19,16 +19,6 @@ _FOCUS_S = 30.0
 _LONGEST_EXPOSURE_S = 30.0
 
 
-def find_cameras() -> list[tuple[str, str]]:
-    """Each USB camera's model and port. No camera is opened."""
-    child = Child(DEVICE, _WORKER, _REMEDY)
-    child.start()
-    try:
-        return list(child.call("detect", deadline_s=_START_S))
-    finally:
-        child.kill()
-
-
 class NikonCamera:
     def __init__(
         self,
@@ -39,14 +29,19 @@ class NikonCamera:
         hand_focus: bool = False,
         timeout_s: float = 30.0,
         pause_s: float = 0.0,
+        frame_bytes: int | None = None,
     ) -> None:
-        """`model` is libgphoto2's name, needed only off USB. `timeout_s` comes on top of the exposure."""
+        """`model` is libgphoto2's name, needed only off USB. `timeout_s` comes on top of the exposure.
+
+        `frame_bytes` replaces the body's typical file size.
+        """
         self.child = Child(DEVICE, _WORKER, _REMEDY)
         self._ask = ask
         self._address = (port, model)
         self._always_by_hand = hand_focus
         self._timeout_s = timeout_s
         self._pause_s = pause_s
+        self._frame_bytes = frame_bytes
         self._counters: defaultdict[str, ReleaseCounter] = defaultdict(ReleaseCounter)
         self._counter = ReleaseCounter()
         self._hand: HandFocus | None = None
@@ -64,7 +59,8 @@ class NikonCamera:
         self._counter.allow_gap()
         shutter_choices_s = tuple(self._call("prepare", extra_s=_START_S))
         body = body_of(model)
-        return CameraInfo(f"Nikon {model}", serial, shutter_choices_s, body.frame_bytes, body.frame_s)
+        frame_bytes = self._frame_bytes or body.frame_bytes
+        return CameraInfo(f"Nikon {model}", serial, shutter_choices_s, frame_bytes, body.frame_s)
 
     def close(self) -> None:
         self.child.stop(_CLOSE_S)

@@ -10,7 +10,7 @@ import gphoto2 as gp
 
 from drivers.camera import choices, focus
 from drivers.camera.bodies import COMMON, DEVICE, MANUAL_MODE, Setting, body_of
-from drivers.camera.link import CHECK_CABLE, Link, Refusal, detect
+from drivers.camera.link import CHECK_CABLE, Link, Refusal
 from drivers.errors import DeviceError, DeviceSetupError
 
 GET_OBJECT = 0x1009
@@ -24,9 +24,6 @@ SHUTTER, APERTURE, ISO = "shutterspeed2", "f-number", "iso"
 
 class Session:
     _link: Link
-
-    def detect(self) -> list[tuple[str, str]]:
-        return detect()
 
     def connect(self, port: str, model: str) -> tuple[str, str]:
         """Return the model and serial number as the body states them."""

@@ -1,11 +1,8 @@
 """The Kinect v2 driver. libfreenect2 runs in a child process, since it can hang or crash."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
-from drivers.child import Child
+from drivers.child import Child, Overdue
 from drivers.depth.freenect import CHECK_KINECT, DEVICE
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import DepthFrame, DepthInfo, Intrinsics
@@ -17,31 +14,18 @@ _STOP_S = 10.0
 _WAITS_PER_GRAB = 3
 
 
-def find_kinects() -> list[str]:
-    """Their serial numbers."""
-    with _library() as child:
-        return list(child.call("serial_numbers", deadline_s=_START_S))
-
-
 def honours_timeouts(patience_s: float = 3.0) -> bool:
     """Whether the installed libfreenect2 ever gives up a wait. Needs no device."""
-    with _library() as child:
-        child.call("serial_numbers", deadline_s=_START_S)  # Loading the library is not part of the wait.
-        try:
-            child.call("wait_in_vain", deadline_s=patience_s)
-        except DeviceError:
-            return False
-        return True
-
-
-@contextmanager
-def _library() -> Iterator[Child]:
     child = Child(DEVICE, _WORKER, CHECK_KINECT)
     child.start()
     try:
-        yield child
+        child.call("serial_numbers", deadline_s=_START_S)  # Loading the library is not part of the wait.
+        child.call("wait_in_vain", deadline_s=patience_s)
+    except Overdue:
+        return False
     finally:
         child.kill()
+    return True
 
 
 class Kinect:
@@ -83,7 +67,7 @@ class Kinect:
         return DepthFrame(depth_mm, infrared)
 
     def stop(self) -> None:
-        """After a crash there is nothing to stop, and the error that reported the crash is the one to keep."""
+        """After a crash there is nothing to stop, and the error that reported it is the one to keep."""
         streaming, self._streaming = self._streaming, False
         if streaming and self.child.pid is not None:
             self.child.call("stop", deadline_s=_STOP_S)

@@ -43,7 +43,7 @@ def measure_depth(
     finally:
         camera.stop()
     depth_mm, valid = robust_mean(np.stack([frame.depth_mm for frame in grabbed]))
-    infrared = np.mean([frame.infrared for frame in grabbed], axis=0, dtype=np.float32)
+    infrared = np.stack([frame.infrared for frame in grabbed]).mean(axis=0)
     return DepthMeasurement(depth_mm, infrared, valid, intrinsics)
 
 

@@ -66,13 +66,7 @@ class Controller(ABC):
             path = self._address.find(self.device)
             self._line = Line(self.device, path, self.baud_of(path))
             self._users.add(user)
-            for attempts_left in reversed(range(GREETINGS)):
-                try:
-                    return self.greet()
-                except DeviceError as error:
-                    if not attempts_left:
-                        remedy = f"Check `driver` in station.toml. {error.remedy}"
-                        raise DeviceError(self.device, error.problem, remedy) from None
+            self._greet_patiently()
 
     def detach(self, user: object) -> None:
         if self._users != {user}:
@@ -85,6 +79,14 @@ class Controller(ABC):
             with suppress(DeviceError):
                 self.part()
             self._drop_line()
+
+    def _greet_patiently(self) -> None:
+        for _ in range(GREETINGS):
+            try:
+                return self.greet()
+            except DeviceError as error:
+                failure = error
+        raise DeviceError(self.device, failure.problem, f"Check `driver` in station.toml. {failure.remedy}")
 
     def _drop_line(self) -> None:
         line, self._line = self._line, None

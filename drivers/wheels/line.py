@@ -68,6 +68,8 @@ class Line:
             raise _cannot_open(device, path, error) from None
         with suppress(*_LOST):  # pyserial's lock keeps out only those who ask for it too.
             fcntl.ioctl(self._port.fileno(), termios.TIOCEXCL)
+        with suppress(ValueError, *_LOST):  # Otherwise an FTDI chip holds each reply back for 16 ms.
+            self._port.set_low_latency_mode(True)
 
     def close(self) -> None:
         with suppress(*_LOST):

@@ -17,7 +17,7 @@ from drivers.sim.wire.stage import Stage, Timings
 
 CAMERA_MODEL = "Nikon DSC D300 (PTP mode)"
 Model = Literal["fw102c", "ifw", "sutter", "sutter 10-2"]
-_FIRMWARE = {
+_FIRMWARE: dict[Model, type[wheels.Firmware]] = {
     "fw102c": wheels.Fw102c,
     "ifw": wheels.Ifw,
     "sutter": wheels.Lambda3,

@@ -1,0 +1,150 @@
+"""A 15 x 10 gray pass against emulators with realistic timings, beside its floor and a plain script.
+
+The floor is a bare gphoto2 loop that fetches the same frames, plus the least possible wheel travel.
+The emulator renders small frames and pads them to a NEF's size, so that rendering is not what is timed.
+"""
+
+import argparse
+import hashlib
+import os
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import gphoto2 as gp
+import psutil
+
+from analysis import files
+from analysis.lighting import FILTERS
+from analysis.mosaic import decode_mosaic
+from benchmarks.measure import row
+from benchmarks.soak import station_on
+from drivers.camera.nikon import NikonCamera
+from drivers.protocols import Exposure
+from drivers.sim.state import RigSpec
+from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
+from drivers.sim.wire.stage import REALISTIC, Timings
+from station.hardware import real_wheels
+from station.operator import Operator, Planned, Stored
+
+WHEELS = ("fw102c", "fw102c")
+
+
+class Stopwatch(Operator):
+    def __init__(self):
+        super().__init__(yes=True)
+        self.at_s = {}
+
+    def notify(self, event):
+        self.at_s[type(event)] = time.perf_counter()
+
+
+@contextmanager
+def bare_camera(port):
+    camera, models, ports = gp.Camera(), gp.CameraAbilitiesList(), gp.PortInfoList()
+    models.load()
+    ports.load()
+    camera.set_abilities(models[models.lookup_model(CAMERA_MODEL)])
+    camera.set_port_info(ports[ports.lookup_path(port)])
+    camera.init()
+    yield camera
+    camera.exit()
+
+
+def set_shutter(camera, step):
+    widget = camera.get_single_config("shutterspeed2")
+    listed = [text for text in widget.get_choices() if text[0].isdigit()]
+    text = min(listed, key=lambda text: abs(Fraction(text) - step.state.camera.exposure_s))
+    if text != widget.get_value():
+        widget.set_value(text)
+        camera.set_single_config("shutterspeed2", widget)
+
+
+def bare_loop_s(port, steps):
+    with bare_camera(port) as camera:
+        started = time.perf_counter()
+        for step in steps:
+            set_shutter(camera, step)
+            camera.trigger_capture()
+            while (event := camera.wait_for_event(5))[0] != gp.GP_EVENT_CAPTURE_COMPLETE:
+                if event[0] == gp.GP_EVENT_FILE_ADDED:
+                    camera.file_get(event[1].folder, event[1].name, gp.GP_FILE_TYPE_NORMAL)
+        return time.perf_counter() - started
+
+
+def plain_script_s(port, wheel_settings, steps, folder):
+    """One thing after another, with the conditions in the order of the paper's table."""
+    wheels = real_wheels(wheel_settings, Operator().ask)
+    with bare_camera(port) as camera, closing(wheels[0]), closing(wheels[1]):
+        for wheel in wheels:
+            wheel.open()
+        started = time.perf_counter()
+        for step in sorted(steps, key=lambda step: list(FILTERS).index(step.condition)):
+            for wheel, slot in zip(wheels, (step.state.left_slot, step.state.right_slot), strict=True):
+                wheel.start_move(slot)
+                wheel.finish_move()
+            set_shutter(camera, step)
+            path = camera.capture(gp.GP_CAPTURE_IMAGE)
+            file = camera.file_get(path.folder, path.name, gp.GP_FILE_TYPE_NORMAL)
+            data = bytes(file.get_data_and_size())
+            decode_mosaic(data, step.name)
+            files.write_bytes(folder / f"{hashlib.sha256(data).hexdigest()}.nef", data, durable=True)
+        return time.perf_counter() - started
+
+
+def time_sweep(folder, frames):
+    with emulate(RigSpec(1072, 712), folder / "rig.json", WHEELS, REALISTIC) as emulators:
+        station, watch = station_on(emulators, folder / "dataset", WHEELS, frames=frames), Stopwatch()
+        started = time.perf_counter()
+        steps = station.sweep("scene", "gray", operator=watch, check=False).take.plan.steps
+        sweep_s = watch.at_s[Stored] - watch.at_s[Planned]
+        camera_s = bare_loop_s(emulators.camera_port, steps)
+        plain_s = plain_script_s(emulators.camera_port, station.settings.wheels, steps, folder / "plain")
+    travel_s = (len({step.condition for step in steps}) - 1) * REALISTIC.slot_s
+    floor_s = camera_s + travel_s
+    row(
+        f"Sweep of 15 x {frames} and {len(steps) - 15 * frames} darks, against the floor",
+        f"{sweep_s / floor_s:.3f}x: {sweep_s:.1f} s against {camera_s:.1f} s + {travel_s:.0f} s of travel",
+        "1.03x",
+        sweep_s <= 1.03 * floor_s,
+    )
+    row("A plain sequential script, against the floor", f"{plain_s / floor_s:.3f}x: {plain_s:.1f} s")
+    row("Connecting and metering, before the sweep", f"{watch.at_s[Planned] - started:.1f} s")
+
+
+def time_handover(folder, frames=150):
+    """With an instant camera, what the child process and the driver's checks add to each frame."""
+    with emulate(RigSpec(96, 64), folder / "quick.json", timings=Timings(file_bytes=25_000_000)) as emulators:
+        camera = NikonCamera(Operator().ask, port=emulators.camera_port, model=CAMERA_MODEL)
+        with closing(camera):
+            camera.open()
+            camera.apply(Exposure(1, 16, 200))
+            child, resident_mb = psutil.Process(camera.child.pid), []
+            started = time.process_time()
+            for _ in range(frames):
+                camera.capture()
+                resident_mb.append(child.memory_info().rss / 1e6)
+            taken_ms = (time.process_time() - started) / frames * 1000
+    row("Taking a 25 MB frame from the camera's process", f"{taken_ms:.1f} ms of CPU")
+    row(
+        f"That process's memory after 10 and {frames} such frames",
+        f"{resident_mb[9]:.0f} and {resident_mb[-1]:.0f} MB",
+        "flat",
+        resident_mb[-1] < 1.05 * resident_mb[9],
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--frames", type=int, default=10)
+    frames = parser.parse_args().frames
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(HOME=folder, XDG_CONFIG_HOME=folder)  # Where libgphoto2 saves its settings.
+        time_handover(Path(folder))
+        time_sweep(Path(folder), frames)
+
+
+if __name__ == "__main__":
+    main()

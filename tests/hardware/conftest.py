@@ -1,0 +1,110 @@
+import json
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from drivers.camera.nikon import NikonCamera
+from drivers.protocols import Exposure
+from drivers.sim.rig import Rig
+from drivers.sim.state import RigSpec
+from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
+from station.device_settings import WheelsSettings
+from station.hardware import real_wheels
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def state_file(tmp_path):
+    return tmp_path / "rig.json"
+
+
+@pytest.fixture
+def rig(state_file):
+    """The test's own view of the rig behind the emulators."""
+    return Rig(RigSpec(96, 64), state_file)
+
+
+@pytest.fixture(scope="session")
+def compiled_renderer():
+    """So that an emulator finds numba's cache warm, and keeps to the drivers' deadlines."""
+    Rig(RigSpec(96, 64)).expose(Exposure(1, 16, 200))
+
+
+@pytest.fixture
+def start_emulators(cleanup, rig, state_file):
+    return lambda *options: cleanup.enter_context(emulate(rig.spec, state_file, *options))
+
+
+@pytest.fixture
+def emulators(start_emulators, compiled_renderer):
+    return start_emulators()
+
+
+@pytest.fixture
+def prompts():
+    return []
+
+
+@pytest.fixture
+def nikon_on(cleanup, prompts):
+    def build(emulators, **options):
+        camera = NikonCamera(prompts.append, port=emulators.camera_port, model=CAMERA_MODEL, **options)
+        return cleanup.enter_context(closing(camera))
+
+    return build
+
+
+@pytest.fixture
+def wheels_on(cleanup, prompts):
+    """Both wheels, unopened, as the station builds them from its settings."""
+
+    def build(emulators, model):
+        values = WheelsSettings().model_dump()
+        for side, port in (("left", emulators.left_port), ("right", emulators.right_port)):
+            values[side].update(driver=model.split()[0], port=port)
+        wheels = real_wheels(WheelsSettings(**values), prompts.append)
+        return [cleanup.enter_context(closing(wheel)) for wheel in wheels]
+
+    return build
+
+
+class KinectWorld:
+    def __init__(self, path):
+        self._path = path
+        self._values = {"serials": ["012345"], "wall_mm": 1000, "faults": []}
+        self.change()
+
+    def change(self, **values):
+        self._values |= values
+        self._path.write_text(json.dumps(self._values))
+
+    @property
+    def emitter_on(self):
+        return self._path.with_suffix(".emitter").exists()
+
+
+@pytest.fixture
+def kinect_world(tmp_path, monkeypatch):
+    """Child processes import the stand-in for pylibfreenect2."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("standin")), prepend=":")
+    monkeypatch.setenv("KINECT_STANDIN", str(tmp_path / "kinect.json"))
+    return KinectWorld(tmp_path / "kinect.json")
+
+
+@pytest.fixture
+def eventually():
+    def wait(condition):
+        for _ in range(3000):
+            if condition():
+                return
+            time.sleep(0.02)
+        pytest.fail("it never happened")
+
+    return wait
