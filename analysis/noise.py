@@ -67,6 +67,9 @@ def _fit(signal: Array, deviations: Array, black_clipped: bool) -> NoiseModel:
     variances = np.maximum(sigmas**2, _LEAST_VARIANCE)
     whole = levels > 2 * sigmas  # below that, a sensor that clips at black hides part of its noise
     used = whole if black_clipped and whole.sum() >= 3 else np.ones_like(whole)
-    design = np.column_stack([levels, np.ones_like(levels)]) / variances[:, None]
-    shot, read = np.linalg.lstsq(design[used], np.ones(used.sum()))[0]
-    return NoiseModel(max(float(shot), 0.0), max(float(read), float(variances.min()) / 10))
+    design, expected = np.column_stack([levels, np.ones_like(levels)])[used], variances[used]
+    for _ in range(3):  # relative errors, against the fit: against the data they would favour low values
+        shot, read = np.linalg.lstsq(design / expected[:, None], variances[used] / expected)[0]
+        model = NoiseModel(max(float(shot), 0.0), max(float(read), float(variances.min()) / 10))
+        expected = model.variance(levels[used])
+    return model

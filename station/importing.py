@@ -75,7 +75,7 @@ def _files_by_condition(folder: Path, pass_: Pass) -> dict[str, list[Path]]:
     """Every RAW file must belong to a condition: leaving one out in silence would lose a frame."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    layout = f"Put each condition's RAW files in a folder named after it: {', '.join(CONDITIONS)}, and {DARK} for darks."
+    layout = f"Give each condition a folder named after it: {', '.join(CONDITIONS)}, and {DARK} for darks."
     found: dict[str, list[Path]] = {}
     for entry in natsorted(filter(_is_visible, folder.iterdir()), key=str):
         inside = [

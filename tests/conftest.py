@@ -20,6 +20,15 @@ def real_data():
     return folder
 
 
+@pytest.fixture
+def tiny(tmp_path):
+    """A simulated station that sweeps in a blink."""
+    from benchmarks.simulated import new_station
+
+    quick = {"capture_frames": 2, "capture_dark_frames": 1, "focus_slices": 3, "depth_frames": 1}
+    return new_station(tmp_path / "data", 128, capture_conditions=["W1W2", "OB"], **quick)
+
+
 @dataclass
 class Outcome:
     code: int

@@ -8,6 +8,9 @@ from analysis.quality.findings import Finding, retake
 from analysis.quality.pictures import Pictures
 from analysis.shots import Shot
 
+_GLOSS_ALLOWANCE = 1.5
+"""Faint sheen along an edge passes for a shift of up to a tenth of a pixel."""
+
 
 def reference_condition(conditions: list[str]) -> str:
     """The one that shows the scene best: white, or else lit from both sides."""
@@ -24,6 +27,8 @@ def check_alignment(
     pictures: Pictures,
 ) -> list[Finding]:
     """`after` is `gain` times as bright as `before` where nothing has changed."""
+    glossy = pass_ == "specular"
+    max_shift_px *= _GLOSS_ALLOWANCE if glossy else 1
     later = after.image()
     later /= np.float32(gain)
     displacement = measure_displacement(
@@ -31,7 +36,7 @@ def check_alignment(
         later,
         before.record.noise.of_mean(before.record.frames),
         after.record.noise.of_mean(after.record.frames).scaled(1 / float(np.mean(gain))),
-        glossy=pass_ == "specular",
+        glossy=glossy,
     )
     return [
         pictures.illustrate(finding, lambda: displacement.draw(later, max_shift_px))

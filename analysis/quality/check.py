@@ -101,7 +101,8 @@ class _Checks:
             self.findings.append(note("setup", pass_, f"No condition of it is in the {earlier} pass yet."))
             return False
         if self.scene.setup_of(pass_) != self.scene.setup_of(earlier):
-            obstacle = f"It belongs to {self.scene.setup_of(pass_)}, the {earlier} pass to {self.scene.setup_of(earlier)}."
+            own, other = self.scene.setup_of(pass_), self.scene.setup_of(earlier)
+            obstacle = f"It belongs to {own}, and the {earlier} pass to {other}."
         elif len({view.shot.record.shape for view in (*views.values(), *earlier_views.values())}) > 1:
             obstacle = f"Its frames differ in size from those of the {earlier} pass."
         if obstacle:
@@ -129,7 +130,7 @@ class _Checks:
             measured |= {condition: gain} if gain else {}
         self.findings += drift.check_drift(gray, color, measured)
         if not measured:
-            message = f"Only {share:.1%} of the lit area looks as it did in the gray pass, too little to compare the light."
+            message = f"Only {share:.1%} of the lit area looks as in the gray pass, too little to compare."
             remedy = "Check that this is the right scene, with the same lamps; or declare witness patches."
             self.findings.append(
                 judged("lamp-drift", "color", 1 - share, 1 - LEAST_UNPAINTED_SHARE, message, remedy)

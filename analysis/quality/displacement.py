@@ -13,12 +13,13 @@ from analysis.quality.views import block_means
 
 AGREEING_REGIONS = 3
 """Paint can mimic a shift in one region or two, but a moved object shows in many."""
-MAX_BLUR_CHANGE_PX = 0.45
+MAX_FOCUS_CHANGE_PX = 0.35
 _SMOOTHING_PX = 1.0
 _SMOOTHED_NOISE = 0.5
 """What demosaicing and smoothing leave of one sample's noise."""
+_FAINTEST_EDGE = 0.03
+"""The slope per pixel, as a share of white, of one edge across a tile."""
 _COARSE_COLUMNS = 720
-_COARSE_TILE = 24
 _SEARCH_PX = 40
 
 
@@ -43,20 +44,23 @@ class Displacement:
     """Those with enough unpainted edges to tell; a shift that noise could explain is given as 0."""
     blur_change_px: float
     """The standard deviation of the blur that would turn one image into the other."""
-
-    @property
-    def shift_px(self) -> float:
-        shifts = sorted((region.shift_px for region in self.regions), reverse=True)
-        return shifts[AGREEING_REGIONS - 1] if len(shifts) >= AGREEING_REGIONS else 0.0
+    breathing_px: float
+    """How far a change of magnification, which comes with any change of focus, has moved the corners."""
+    shift_px: float
+    """The largest shift that several regions reach."""
 
     def findings(self, where: str, max_shift_px: float, again: str) -> list[Finding]:
         moved = f"Part of the scene has moved by {self.shift_px:.2f} px."
-        blurred = f"The sharpness changed by a blur of {self.blur_change_px:.2f} px."
+        blurred = (
+            f"The focus changed by a blur of {self.blur_change_px:.2f} px, "
+            f"and the magnification by {self.breathing_px:.2f} px at the corners."
+        )
+        focus_px = max(self.blur_change_px, self.breathing_px)
         reseat = f"Reseat what the picture marks, since warping cannot move its shadows, then {again}."
         refocus = f"Restore the focus and aperture, then {again}."
         return [
+            judged("focus-change", where, focus_px, max(MAX_FOCUS_CHANGE_PX, max_shift_px), blurred, refocus),
             judged("displacement", where, self.shift_px, max_shift_px, moved, reseat),
-            judged("focus-change", where, self.blur_change_px, MAX_BLUR_CHANGE_PX, blurred, refocus),
         ]
 
     def draw(self, image: Image, max_shift_px: float) -> Array:
@@ -88,9 +92,27 @@ def measure_displacement(
     # Weighted so that its noise is independent of the difference's, which would bias the fit.
     share = float(after_noise.variance(np.array(white / 3)) / noise.variance(np.array(white / 3)))
     regions, blur_change_px = _small_shifts(
-        cv2.addWeighted(first, share, second, 1 - share, 0), second - first, bare
+        cv2.addWeighted(first, share, second, 1 - share, 0), second - first, bare, white
     )
-    return Displacement(regions + _large_shifts(first, second, white), blur_change_px)
+    regions += _large_shifts(first, second, white)
+    shifts = sorted((region.shift_px for region in regions), reverse=True)
+    agreeing = AGREEING_REGIONS * (2 if glossy else 1)
+    shift_px = shifts[agreeing - 1] if len(shifts) >= agreeing else 0.0
+    return Displacement(regions, blur_change_px, _breathing_px(regions, first.shape), shift_px)
+
+
+def _breathing_px(regions: list[Region], shape: tuple[int, ...]) -> float:
+    """From the median outward shift, which one moved object leaves at 0."""
+    if len(regions) < 4 * AGREEING_REGIONS:
+        return 0.0
+    centre = np.array(shape[::-1]) / 2
+    radii = (
+        np.array([(region.x + region.size / 2, region.y + region.size / 2) for region in regions]) - centre
+    )
+    outward = (radii * [(region.dx, region.dy) for region in regions]).sum(axis=1) / (
+        (radii**2).sum(axis=1) + 1
+    )
+    return float(abs(np.median(outward)) * np.hypot(*centre))
 
 
 def _paint(before: Image, after: Image, noise: NoiseModel, white: float) -> Mask:
@@ -114,41 +136,44 @@ def _paint(before: Image, after: Image, noise: NoiseModel, white: float) -> Mask
 
 
 def _highlights(before: Plane, after: Plane, white: float) -> Mask:
-    old, new = (cv2.GaussianBlur(preview.shrink(plane, _COARSE_COLUMNS), (0, 0), 2) for plane in (before, after))
+    old, new = (
+        cv2.GaussianBlur(preview.shrink(plane, _COARSE_COLUMNS), (0, 0), 2) for plane in (before, after)
+    )
     brighter = cv2.dilate((new - old > 0.01 * (white + old)).view(np.uint8), np.ones((7, 7), np.uint8))
     return np.asarray(cv2.resize(brighter, before.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool))
 
 
-def _small_shifts(mean: Plane, difference: Plane, bare: Mask) -> tuple[list[Region], float]:
-    """Per tile, least squares on the unpainted pixels: difference = -shift . gradient + blur Laplacian + gain mean."""
-    size = max(16, mean.shape[1] // 64)
-    terms = [
-        cv2.Sobel(mean, -1, 1, 0, ksize=1, scale=-0.5),
-        cv2.Sobel(mean, -1, 0, 1, ksize=1, scale=-0.5),
-        cv2.Laplacian(mean, -1),
-        mean,
-        difference,
-    ]
+def _small_shifts(mean: Plane, difference: Plane, bare: Mask, white: float) -> tuple[list[Region], float]:
+    """Per tile, least squares on the unpainted pixels.
+
+    difference = -shift . gradient + blur x Laplacian + gain x mean + offset; the last two take up changes of light.
+    """
+    size = max(min(16, mean.shape[1] // 24), mean.shape[1] // 64, 6)
+    gradients = [cv2.Sobel(mean, -1, dx, 1 - dx, ksize=1, scale=-0.5) for dx in (1, 0)]
+    terms = [*gradients, cv2.Laplacian(mean, -1), mean, np.ones_like(mean), difference]
     for term in terms:
         term *= bare
-    counts = block_means(bare, size) * size**2
-    moments = np.empty((*counts.shape, 5, 5))
-    for i, j in zip(*np.triu_indices(5), strict=True):
-        moments[..., i, j] = moments[..., j, i] = block_means(terms[i] * terms[j], size) * size**2
-    rows, columns = np.nonzero((counts > 3 * size) & (moments[..., 3, 3] > 0))
-    moments, counts = moments[rows, columns], counts[rows, columns]
-    normal, target, energy = moments[:, :4, :4].copy(), moments[:, :4, 4], moments[:, 4, 4]
-    edges = normal[:, 0, 0] + normal[:, 1, 1]
-    for axis in range(3):  # along a straight edge the shift is unknown: take it as 0
-        normal[:, axis, axis] += 0.02 * edges * (1 if axis < 2 else 0.05) + 1e-20
+    moments = np.empty((*block_means(mean, size).shape, 6, 6))
+    for i, j in zip(*np.triu_indices(6), strict=True):
+        moments[..., i, j] = moments[..., j, i] = (
+            block_means(cv2.multiply(terms[i], terms[j]), size) * size**2
+        )
+    rows, columns = np.nonzero(moments[..., 4, 4] > size**2 / 4)
+    moments = moments[rows, columns]
+    counts, light = moments[:, 4, 4], [3, 4]
+    across = moments[:, :, light]
+    moments = moments - across @ np.linalg.pinv(across[:, light], rcond=1e-7) @ across.transpose(0, 2, 1)
+    normal, target = moments[:, :3, :3].copy(), moments[:, :3, 5]
+    edges = np.maximum(normal[:, 0, 0] + normal[:, 1, 1], 1e-20)
+    normal += edges[:, None, None] * np.diag(
+        [0.02, 0.02, 0.001]
+    )  # along a straight edge, take the shift as 0
     fit = np.linalg.solve(normal, target[..., None])[..., 0]
-    residual = np.maximum(energy - (fit * target).sum(axis=1), 1e-20)
-    independent = counts / (4 * np.pi * _SMOOTHING_PX**2)
-    error_px = np.sqrt(residual / independent / (edges + 1e-20))
-    by_shift = (fit[:, :2] * np.einsum("nij,nj->ni", moments[:, :2, :2], fit[:, :2])).sum(axis=1)
-    shifts = fit[:, :2] * ((np.hypot(*fit[:, :2].T) > 5 * error_px) & (by_shift > residual))[:, None]
-    contrast = np.sqrt(edges / moments[:, 3, 3]) * size
-    told = (contrast > 0.3) & ((error_px < 0.05) | shifts.any(axis=1))
+    residual = np.maximum(moments[:, 5, 5] - (fit * target).sum(axis=1), 1e-20)
+    error_px = np.sqrt(residual / edges / (counts / (4 * np.pi * _SMOOTHING_PX**2)))
+    by_shift = np.einsum("ni,nij,nj->n", fit[:, :2], moments[:, :2, :2], fit[:, :2])
+    shifts = fit[:, :2] * ((np.hypot(*fit[:, :2].T) > 5 * error_px) & (by_shift > residual / 2))[:, None]
+    told = (edges > size * (_FAINTEST_EDGE * white) ** 2) & ((error_px < 0.05) | shifts.any(axis=1))
     regions = [
         Region(int(column * size), int(row * size), size, float(dx), float(dy))
         for row, column, (dx, dy) in zip(rows[told], columns[told], shifts[told], strict=True)
@@ -160,21 +185,20 @@ def _large_shifts(before: Plane, after: Plane, white: float) -> list[Region]:
     """Paint adds edges but takes few away, so tiles whose edges have vanished show something that moved."""
     old, new = (_log_gradients(plane, white) for plane in (before, after))
     scale = before.shape[1] / old.shape[1]
+    side = int(np.clip(old.shape[1] // 26, 8, 24))
     strength = (old**2).sum(axis=2)
     edges = strength > 0.08**2
     vanished = edges & (np.abs((old * new).sum(axis=2)) < 0.25 * strength)
-    edge_share, vanished_share = block_means(edges, _COARSE_TILE), block_means(vanished, _COARSE_TILE)
+    edge_share, vanished_share = block_means(edges, side), block_means(vanished, side)
     padded = cv2.copyMakeBorder(new, *[_SEARCH_PX] * 4, cv2.BORDER_CONSTANT)
     regions = []
-    for row, column in np.argwhere((edge_share > 0.08) & (vanished_share > 0.6 * edge_share)) * _COARSE_TILE:
-        span = _COARSE_TILE + 2 * _SEARCH_PX
-        tile = old[row : row + _COARSE_TILE, column : column + _COARSE_TILE]
+    for row, column in np.argwhere((edge_share > 0.08) & (vanished_share > 0.6 * edge_share)) * side:
+        span = side + 2 * _SEARCH_PX
+        tile = old[row : row + side, column : column + side]
         cost = cv2.matchTemplate(padded[row : row + span, column : column + span], tile, cv2.TM_SQDIFF)
         offsets = np.argwhere(cost <= cost.min() + 0.1 * (tile**2).sum()) - _SEARCH_PX
         dy, dx = offsets[np.argmin(np.hypot(*offsets.T))] * scale
-        regions.append(
-            Region(int(column * scale), int(row * scale), int(_COARSE_TILE * scale), float(dx), float(dy))
-        )
+        regions.append(Region(int(column * scale), int(row * scale), int(side * scale), float(dx), float(dy)))
     return regions
 
 

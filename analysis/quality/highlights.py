@@ -45,7 +45,10 @@ def beyond_paint(gray: Views, color: Views) -> Mask:
 
 
 def _glints(view: View, area: Mask | None) -> Array:
-    spots = cv2.morphologyEx(view.brightness, cv2.MORPH_TOPHAT, np.ones((5, 5), np.uint8))
+    """How far each pixel stands above its surroundings in every direction, which a lit rim does not."""
+    row, diagonal = np.ones((1, 7), np.uint8), np.eye(7, dtype=np.uint8)
+    lines = (row, row.T, diagonal, diagonal[::-1].copy())
+    spots = np.min([cv2.morphologyEx(view.brightness, cv2.MORPH_TOPHAT, line) for line in lines], axis=0)
     return np.asarray(spots * (1 if area is None else area) / max(view.bright_level, 1e-6))
 
 

@@ -13,6 +13,7 @@ from analysis.dataset.records import fingerprint
 from analysis.parallel import threaded_map
 from analysis.quality.alignment import reference_condition
 from analysis.shots import Shot
+from analysis.truth.extras import color_matrix
 from analysis.truth.layers import Truth, all_channels, ratio
 
 COLUMNS = 720
@@ -26,8 +27,6 @@ def previews_folder(truth: Truth) -> Path:
 
 def display_matrix(truth: Truth) -> Array:
     """Camera RGB to linear sRGB: the colour calibration if there is one, and else the files' own."""
-    from analysis.truth.extras import color_matrix
-
     matrix = color_matrix(truth)
     layers = truth[truth.conditions[0]]
     return np.array(layers.shot(layers.record.gray).record.to_srgb) if matrix is None else matrix

@@ -12,6 +12,7 @@ from analysis.lighting import LEFT_FILTERS, RIGHT_FILTERS
 from analysis.quality.alignment import reference_condition
 from analysis.quality.verdict import Verdict
 from analysis.report.figures import previews_folder, write_previews
+from analysis.truth.extras import depth_pictures, focus_pictures
 from analysis.truth.layers import Truth
 
 _TEMPLATES = jinja2.Environment(
@@ -47,8 +48,8 @@ def write_report(scene: Scene, truth: Truth | None, verdict: Verdict, notes: lis
         notes=notes,
         left_filters=LEFT_FILTERS,
         right_filters=RIGHT_FILTERS,
-        depth=sorted((scene.derived / "depth" / "previews").glob("*.jpg")),
-        focus=sorted((scene.derived / "focus" / "previews").glob("*.jpg")),
+        depth=depth_pictures(scene),
+        focus=focus_pictures(scene),
     )
 
 

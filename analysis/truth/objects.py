@@ -12,6 +12,8 @@ from analysis.quality.views import patch_mask
 
 _PAINT_LOG_RATIO = 0.3
 _TENT_SHARE = 0.03
+_SHADOW_SHARE = 0.001
+"""An enclosed gap smaller than this share of the image is a shadow on an object."""
 
 
 def own_objects(scene: Scene, shape: tuple[int, int]) -> Mask:
@@ -39,21 +41,32 @@ def find_objects(
 
 
 def _cut(brightness: Array, paint: Mask, witnesses: Mask) -> Mask | None:
-    """GrabCut on brightness and texture: the tent is black, and a plate's studs make it rough."""
+    """GrabCut on brightness, nearness to paint and texture: the tent is black, and a plate's studs make it rough."""
     level = np.log(brightness + 0.02).astype(np.float32)
     roughness = np.abs(level - cv2.medianBlur(level, 5))
     rough = cv2.medianBlur(np.uint8(np.clip(cv2.blur(roughness, (3, 3)) * 1500, 0, 255)), 7)
     scaled = np.uint8(np.clip(55 * (level + 4), 0, 255))
-    near_paint = cv2.distanceTransform((~paint).view(np.uint8), cv2.DIST_L2, 3) < 0.04 * paint.shape[1]
+    from_paint = cv2.distanceTransform((~paint).view(np.uint8), cv2.DIST_L2, 3) / paint.shape[1]
+    near_paint = from_paint < 0.02
     labels = np.where(near_paint & (brightness > _TENT_SHARE), cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
     labels[witnesses | _opened(brightness < _TENT_SHARE / 2, 9)] = cv2.GC_BGD
     labels[paint] = cv2.GC_FGD
     if np.count_nonzero((labels == cv2.GC_BGD) | (labels == cv2.GC_PR_BGD)) < 10:
         return None
     cv2.setRNGSeed(0)
-    cv2.grabCut(cv2.merge([scaled, scaled, rough]), labels, None, None, None, 3, cv2.GC_INIT_WITH_MASK)
+    cv2.grabCut(
+        cv2.merge([scaled, np.uint8(np.clip(600 * from_paint, 0, 255)), rough]),
+        labels,
+        None,
+        None,
+        None,
+        3,
+        cv2.GC_INIT_WITH_MASK,
+    )
     _, parts = cv2.connectedComponents(labels & 1)
-    return np.isin(parts, np.unique(parts[paint]))
+    found = np.isin(parts, np.unique(parts[paint]))
+    _, gaps, sizes, _ = cv2.connectedComponentsWithStats((~found).view(np.uint8))
+    return np.asarray(found | (sizes[gaps, cv2.CC_STAT_AREA] < _SHADOW_SHARE * found.size))
 
 
 def _opened(mask: Mask, side: int) -> Mask:

@@ -99,7 +99,7 @@ def sweep(
         f"{cost.frames} frames{'' if cost.metered else ' at most'}, darks included\n"
         f"{cost.shutter_releases} shutter releases\n"
         f"{cost.disk_bytes / 1e9:.2f} GB of disk\n"
-        f"{duration(cost.seconds)} of rig time{'' if cost.metered else ', guessing the exposure times until they are metered'}"
+        f"{duration(cost.seconds)} of rig time{'' if cost.metered else ', at guessed exposure times'}"
     )
 
 

@@ -1,0 +1,156 @@
+"""Each check has a simulated fault that trips it, and a clean run that does not."""
+
+import json
+import shutil
+
+import pytest
+
+from analysis.errors import QualityError
+from benchmarks.simulated import capture, new_station, rig_of, set_faults
+from station.api import Station
+
+SOME = ["W1W2", "W1N", "NW2", "ON", "YN"]
+
+
+def raised(result):
+    return {finding.check for finding in result.checked.verdict.remarks if finding.level != "note"}
+
+
+@pytest.fixture(scope="module")
+def gray_pass(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gray") / "data"
+    station = new_station(
+        folder, capture_frames=3, capture_conditions=SOME, depth_driver="none", truth_witnesses=[]
+    )
+    assert not raised(capture(station, "vase", ["gray"]))
+    return folder
+
+
+@pytest.fixture
+def after_gray(gray_pass, tmp_path):
+    return Station(shutil.copytree(gray_pass, tmp_path / "data"))
+
+
+@pytest.fixture
+def small(tmp_path):
+    return new_station(tmp_path / "data", 256, capture_frames=3, depth_driver="none", simulator_sensor="d300")
+
+
+@pytest.mark.parametrize(
+    ("faults", "check"),
+    [
+        ({"light_leak": 0.03}, "light-leak"),
+        ({"opaque_leak": 0.02}, "light-leak"),
+        ({"outlier_every": 31}, "outlier-frame"),
+        *(
+            ({"swapped_filters": pair}, "filters")
+            for pair in [("O", "Y"), ("O", "W1"), ("Y", "W1"), ("B", "G"), ("B", "W2"), ("G", "W2")]
+        ),
+    ],
+)
+def test_a_fault_in_the_gray_pass_is_caught_before_painting(small, faults, check):
+    set_faults(small, **faults)
+    result = capture(small, "toys", ["gray"])
+    assert check in {finding.check for finding in result.checked.verdict.failures}
+    assert all(
+        finding.value > finding.threshold and finding.remedy for finding in result.checked.verdict.failures
+    )
+
+
+def test_flicker_and_shutter_error_are_no_fault(small):
+    set_faults(small, flicker=0.005, shutter_error=0.02)
+    assert not raised(capture(small, "toys"))
+
+
+def test_a_lamp_that_changes_in_mid_pass_breaks_additivity(small):
+    capture(small, "toys", ["gray"])
+    set_faults(small, left_tint=(1, 0.9, 1))
+    result = capture(small, "toys", ["gray"], conditions=["YG"], retake=True)
+    [finding] = result.checked.verdict.failures
+    assert (finding.check, finding.where, (small.folder / finding.picture).exists()) == (
+        "additivity",
+        "gray YG",
+        True,
+    )
+    assert sum(finding.check == "additivity" for finding in result.checked.verdict.findings) == 9
+
+
+def test_an_opaque_slot_in_a_filter_s_place_stops_the_metering(small):
+    set_faults(small, swapped_filters=("W1", "N"))
+    with pytest.raises(QualityError, match="next to no light"):
+        capture(small, "toys", ["gray"])
+
+
+def test_uncrossed_polarizers_leave_highlights(after_gray):
+    rig_of(after_gray).update(lens_polarizer_error_deg=6)
+    assert "leftover-highlight" in raised(capture(after_gray, "vase", ["color"]))
+    assert "leftover-highlight" in raised(capture(after_gray, "other", ["gray"], conditions=["W1W2"]))
+
+
+@pytest.mark.parametrize(
+    ("faults", "checks"),
+    [
+        ({}, set()),
+        ({"left_gain": 1.03}, {"lamp-drift"}),
+        ({"right_gain": 0.97}, {"lamp-drift"}),
+        ({"left_tint": (1, 1, 0.96)}, {"lamp-drift"}),
+        ({"swapped_filters": ("O", "Y")}, {"filters", "lamp-drift"}),
+        ({"interreflection": 0.6}, {"interreflection"}),
+    ],
+)
+def test_changed_light_is_found_from_the_unpainted_areas_alone(after_gray, faults, checks):
+    set_faults(after_gray, **faults)
+    assert raised(capture(after_gray, "vase", ["color"])) == checks
+
+
+@pytest.mark.parametrize(("gain", "check"), [(3, "clipping"), (0.002, "weak-signal")])
+def test_a_turned_dial_clips_or_starves_the_color_pass(after_gray, gain, check):
+    set_faults(after_gray, left_gain=gain, right_gain=gain)
+    assert check in raised(capture(after_gray, "vase", ["color"], override="to see the findings"))
+
+
+@pytest.mark.parametrize(
+    ("faults", "check"),
+    [
+        *(({"object_shift_px": px}, "displacement") for px in (0.25, 3, 20)),
+        ({"defocus_steps": 40}, "focus-change"),
+    ],
+)
+def test_one_test_shot_stops_a_color_pass_of_a_moved_scene(after_gray, cli, faults, check):
+    set_faults(after_gray, **faults)
+    releases = rig_of(after_gray).state.shutter_count
+    assert cli("sweep", after_gray.folder, "vase", "--pass", "color", "--yes").code == 4
+    assert rig_of(after_gray).state.shutter_count == releases + 1
+    result = capture(after_gray, "vase", ["color"], conditions=["W1W2"], override="to see the findings")
+    assert any(finding.check == check and finding.picture for finding in result.checked.verdict.failures)
+
+
+def test_a_focus_drive_that_never_moves_is_noticed(small):
+    assert not raised(capture(small, "toys", ["focus"]))
+    set_faults(small, stuck_focus=True)
+    assert raised(capture(small, "toys", ["focus"], retake=True)) == {"focus-travel"}
+
+
+def test_absent_optional_passes_are_notes(tiny):
+    tiny.change_settings({"capture.dark_frames": 0, "depth.driver": "none"})
+    verdict = capture(tiny, "vase", ["gray", "color"]).checked.verdict
+    assert {"darks", "depth", "specular"} <= {finding.check for finding in verdict.remarks}
+    assert {finding.level for finding in verdict.remarks} == {"note"}
+
+
+def test_safe_to_paint_needs_a_backup_that_still_verifies(after_gray, cli, tmp_path):
+    def safe():
+        outcome = cli("check", after_gray.folder, "vase", "--json")
+        assert outcome.code == 0
+        return json.loads(outcome.out)["safe_to_paint"]
+
+    assert not safe()
+    after_gray.backup(tmp_path / "copy")
+    assert safe()
+    copy = tmp_path / "copy/scenes/vase/gray/take-01/ON/00.dng"
+    copy.write_bytes(copy.read_bytes()[::-1])
+    assert not safe()
+    assert after_gray.backup(tmp_path / "copy").copied == 1
+    assert safe()
+    capture(after_gray, "vase", ["gray"], conditions=["ON"], retake=True)
+    assert not safe()
