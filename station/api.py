@@ -135,7 +135,7 @@ class Station:
                 override=override,
                 progress=progress,
             )
-        return PassResult(take, take and self.check(scene, progress=progress))
+        return PassResult(take, self.check(scene, progress=progress) if take else None)
 
     def check(self, scene: str, *, progress: Progress = silent) -> Checked:
         """The findings, and whether it is safe to paint, for which the backup is read again."""

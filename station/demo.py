@@ -5,6 +5,7 @@ from pathlib import Path
 from analysis.dataset.records import PASSES
 from analysis.errors import InputError, QualityError
 from station.api import Station
+from station.calibrate.simulated import calibrate_simulated
 from station.operator import Operator
 
 SCENE = "vase"
@@ -15,6 +16,8 @@ def run_demo(folder: Path, operator: Operator) -> Path:
     station = Station(folder) if (folder / "dataset.json").exists() else Station.create(folder, sim=True)
     if not station.dataset.simulated or {scene.name for scene in station.dataset.scenes()} - {SCENE}:
         raise InputError(f"{folder} is a dataset already, and not a demo's.", "Name a new folder.")
+    if not station.dataset.scenes():
+        calibrate_simulated(station.dataset, operator)
     for pass_ in PASSES:
         checked = station.sweep(SCENE, pass_, operator=operator).checked
         if checked and not checked.verdict.passed:

@@ -92,7 +92,7 @@ class Take:
         import numpy as np
 
         frame = self.depth_frame()
-        return frame and StoredDepth(**np.load(io.BytesIO(frame.read())))
+        return StoredDepth(**np.load(io.BytesIO(frame.read()))) if frame else None
 
     def commit(
         self,

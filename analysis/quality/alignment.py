@@ -30,7 +30,7 @@ def check_alignment(
     glossy = pass_ == "specular"
     max_shift_px *= _GLOSS_ALLOWANCE if glossy else 1
     later = after.image()
-    later /= np.float32(gain)
+    later /= np.array(gain, np.float32)
     displacement = measure_displacement(
         before.image(),
         later,

@@ -18,7 +18,7 @@ from analysis.quality.filters import check_filters
 from analysis.quality.findings import Finding, judged, note
 from analysis.quality.pictures import Pictures
 from analysis.quality.shot_checks import check_shot
-from analysis.quality.unpainted import LEAST_UNPAINTED_SHARE, find_change, measure_gain
+from analysis.quality.unpainted import LEAST_UNPAINTED_SHARE, Gain, find_change, measure_gain
 from analysis.quality.verdict import Verdict, stored_verdict, verdict_key, verdict_path
 from analysis.quality.views import View, Views, patch_mask
 from analysis.shots import develop_shots
@@ -119,7 +119,7 @@ class _Checks:
         witnesses = patch_mask(self.options.witnesses, change.lit.shape)
         share = change.unpainted.sum() / max(change.lit.sum(), 1)
         enough = share >= LEAST_UNPAINTED_SHARE
-        measured = {}
+        measured: dict[str, Gain] = {}
         for condition in conditions:
             areas = (witnesses, change.unpainted & enough)
             gain = next(

@@ -25,10 +25,10 @@ class View:
     def of(cls, shot: Shot) -> "View":
         image = shot.binned(VIEW_COLUMNS)
         step = shot.record.shape[1] // image.shape[1] // 2 * 2
-        unclipped = np.ones(image.shape[:2], bool)
+        height, width = image.shape[:2]
+        unclipped = np.ones((height, width), bool)
         if shot.record.clipped_share:
             rows, columns = np.divmod(np.flatnonzero(shot.untrusted_samples()), shot.record.shape[1])
-            height, width = unclipped.shape
             unclipped[np.minimum(rows // step, height - 1), np.minimum(columns // step, width - 1)] = False
         return cls(shot, image, unclipped)
 
@@ -47,7 +47,7 @@ class View:
     def variance(self, signal: Array) -> Array:
         """Of one pixel of `image` in its sparsest channel."""
         record = self.shot.record
-        cells = (record.shape[1] // self.image.shape[1] // 2) ** 2
+        cells = int(record.shape[1] // self.image.shape[1] // 2) ** 2
         return record.noise.variance(signal) / (record.frames * cells)
 
 

@@ -87,5 +87,7 @@ def _pictures(truth: Truth, condition: str, matrix: Array) -> Iterator[tuple[str
         )
         yield (
             "objects",
-            np.where(inside[..., None], shown(diffuse), shown(diffuse) // 3 + np.uint8([0, 12, 36])),
+            np.where(
+                inside[..., None], shown(diffuse), shown(diffuse) // 3 + np.array([0, 12, 36], np.uint8)
+            ),
         )

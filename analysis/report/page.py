@@ -12,7 +12,7 @@ from analysis.lighting import LEFT_FILTERS, RIGHT_FILTERS
 from analysis.quality.alignment import reference_condition
 from analysis.quality.verdict import Verdict
 from analysis.report.figures import previews_folder, write_previews
-from analysis.truth.extras import depth_pictures, focus_pictures
+from analysis.truth.extras import depth_pictures, focus_pictures, focus_scores
 from analysis.truth.layers import Truth
 
 _TEMPLATES = jinja2.Environment(
@@ -50,6 +50,7 @@ def write_report(scene: Scene, truth: Truth | None, verdict: Verdict, notes: lis
         right_filters=RIGHT_FILTERS,
         depth=depth_pictures(scene),
         focus=focus_pictures(scene),
+        focus_scores=focus_scores(scene),
     )
 
 

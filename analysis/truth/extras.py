@@ -26,13 +26,17 @@ def build_extras(scene: Scene, truth: Truth | None, progress: Progress) -> list[
     except InputError as error:
         shutil.rmtree(_depth_folder(scene), ignore_errors=True)
         notes.append(f"There is no dense depth. {error}")
+    if scene.brackets():
+        from analysis.focus.scene import build_scene_focus
+
+        notes += [record.note for record in build_scene_focus(scene, progress) if record.note]
     return notes
 
 
 def _build_depth(truth: Truth, progress: Progress) -> list[str]:
     scene, folder = truth.scene, _depth_folder(truth.scene)
     take = scene.depth_take()
-    measured = take and take.depth()
+    measured = take.depth() if take else None
     if take is None or measured is None:
         shutil.rmtree(folder, ignore_errors=True)
         return []
@@ -79,6 +83,16 @@ def focus_pictures(scene: Scene) -> dict[str, Path]:
         path.stem.replace("-", " "): path
         for path in sorted((scene.derived / "focus" / "previews").glob("*.jpg"))
     }
+
+
+def focus_scores(scene: Scene) -> dict[str, dict[str, dict[str, float]]]:
+    """By condition, then by method, then by layer and metric."""
+    paths = sorted((scene.derived / "focus").glob("*/record.json"))
+    if not paths:
+        return {}
+    from analysis.focus.scene import FocusRecord
+
+    return {record.condition: record.scores for record in map(FocusRecord.load, paths) if record.scores}
 
 
 def color_matrix(truth: Truth) -> Array | None:

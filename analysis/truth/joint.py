@@ -73,7 +73,7 @@ def fit_gains(views: Views) -> Array:
     return np.asarray(nominal / np.linalg.solve(normal, np.full(len(names), 1 / _GAIN_PRIOR**2)))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def _fit_samples(
     codes: Array, left_out: Array, lights: Array, gains: Array, noise: Array, first: int, step: int
 ) -> None:

@@ -1,0 +1,27 @@
+"""`make bench`: every benchmark's rows as one Markdown table. Name some to run only those."""
+
+import subprocess
+import sys
+
+NAMES = (
+    "accuracy",
+    "checks",
+    "full_size",
+    "campaign",
+    "soak",
+    "sweep",
+    "calibration",
+    "depth",
+    "focus",
+    "rgbf",
+    "methods",
+    "gui",
+)
+
+print("| What | Measured | Target | |\n|---|---|---|---|", flush=True)
+failed = [
+    name
+    for name in sys.argv[1:] or NAMES
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode
+]
+sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

@@ -1,0 +1,94 @@
+"""A 12 MP scene of ten-frame shots, in losslessly compressed RAW files as a camera writes them."""
+
+import shutil
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import tifffile
+
+from benchmarks.measure import STATION, row, run
+from benchmarks.simulated import new_station
+from drivers.sim import sensor
+
+FRAME_BY_FRAME = """
+import sys, numpy, rawpy, tifffile
+total = 0
+for path in sys.argv[2:]:
+    with rawpy.imread(path) as raw:
+        total += raw.postprocess(gamma=(1, 1), no_auto_bright=True, output_bps=16, user_wb=[1, 1, 1, 1],
+            output_color=rawpy.ColorSpace.raw, adjust_maximum_thr=0).astype(numpy.float32)
+tifffile.imwrite(sys.argv[1], total / (65535 * len(sys.argv[2:])), photometric="rgb")
+"""
+UNPACK = """
+import sys, rawpy
+for path in sys.argv[1:]:
+    with rawpy.imread(path) as raw:
+        raw.raw_image_visible
+"""
+
+
+def capture(folder):
+    station = new_station(folder, 4288, simulator_sensor="d300")
+    lossless = {
+        "compression": "jpeg",
+        "compressionargs": {"lossless": True, "bitspersample": 16},
+        "bitspersample": 16,
+    }
+    writer = SimpleNamespace(
+        TIFF=tifffile.TIFF, imwrite=partial(tifffile.imwrite, rowsperstrip=2848, **lossless)
+    )
+    with mock.patch.object(sensor, "tifffile", writer):
+        for pass_ in ("gray", "color", "specular"):
+            station.sweep("vase", pass_, yes=True, check=False)
+    shutil.rmtree(station.dataset.derived)
+
+
+def size_gb(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e9
+
+
+def measure(folder, scratch):
+    burst = sorted(folder.glob("scenes/vase/gray/take-01/W1W2/*.dng"))
+    ours = run(STATION, "develop", *burst, "-o", scratch / "ours.tif")
+    peer = run(sys.executable, "-c", FRAME_BY_FRAME, scratch / "peer.tif", *burst)
+    ratio = peer.cpu_s / ours.cpu_s
+    text = f"{ours.cpu_s:.1f} CPU s, {ratio:.1f}x less than rawpy frame by frame; {ours.peak_mb:.0f} MB"
+    row("`develop`, ten 12 MP frames", text, "4x, 500 MB", ratio >= 4 and ours.peak_mb < 500)
+
+    raws = sorted(folder.glob("scenes/vase/[gcs]*/take-01/*/*.dng"))
+    floor, truth = run(sys.executable, "-c", UNPACK, *raws), run(STATION, "truth", folder)
+    ratio = truth.cpu_s / floor.cpu_s
+    text = f"{truth.cpu_s:.0f} CPU s, {ratio:.2f}x unpacking its {len(raws)} files; {truth.peak_mb:.0f} MB"
+    row("`truth` with checks, 12 MP scene", text, "2x, 2 GB", ratio <= 2 and truth.peak_mb < 2000)
+    derived, captured = size_gb(folder / "derived"), size_gb(folder / "scenes")
+    row(
+        "Its derived files",
+        f"{derived:.1f} GB beside {captured:.1f} GB of RAW",
+        "no more",
+        derived <= captured,
+    )
+    for what, command in (
+        ("`truth` again, up to date", ("truth", folder)),
+        ("`verify`", ("verify", folder)),
+        ("`export`", ("export", folder, scratch / "export")),
+        ("`truth --joint` after it", ("truth", folder, "--joint")),
+    ):
+        cost = run(STATION, *command)
+        row(
+            what,
+            f"{cost.cpu_s:.1f} CPU s, {cost.cpu_s / floor.cpu_s:.2f}x that unpacking; {cost.peak_mb:.0f} MB",
+        )
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        capture(Path(scratch) / "data")
+        measure(Path(scratch) / "data", Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
