@@ -39,6 +39,7 @@ class Session:
     def close(self) -> None:
         with suppress(DeviceError):
             self.end_live_view()
+            self._link.write_once("recordingmedia", "Card")  # Or a photograph taken by hand would be lost.
         self._link.close()
 
     def prepare(self) -> list[float]:

@@ -1,5 +1,7 @@
 """The Kinect v2 driver. libfreenect2 runs in a child process, since it can hang or crash."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from drivers.child import Child, Overdue
@@ -67,10 +69,13 @@ class Kinect:
         return DepthFrame(depth_mm, infrared)
 
     def stop(self) -> None:
-        """After a crash there is nothing to stop, and the error that reported it is the one to keep."""
         streaming, self._streaming = self._streaming, False
         if streaming and self.child.pid is not None:
             self.child.call("stop", deadline_s=_STOP_S)
+        elif streaming:
+            # A killed process leaves the emitter on, and opening resets the device.
+            with suppress(DeviceError):  # The error that reported the loss is the one to keep.
+                self.open()
 
     def _choose(self, serial_numbers: list[str]) -> str:
         matches = [number for number in serial_numbers if self._serial_number in ("", number)]

@@ -1,4 +1,4 @@
-"""Optec IFW: six-letter commands with no echo, and replies that end in LF then CR."""
+"""Optec IFW: text commands with no echo, and replies that end in LF then CR."""
 
 import re
 from functools import partial
@@ -43,8 +43,8 @@ class Ifw(Controller):
 
     def prepare(self, channel: str) -> WheelInfo:
         # It counts slots from home, so after a slip or a stall only homing makes its count true again.
-        self._ask("WHOMES", "[A-K]", _MOVE_S)
-        names = self._ask("WREADS", f"(?s)(.{{{_NAME_LENGTH}}}){{5,9}}")
+        self._ask("WHOME", "[A-K]", _MOVE_S)
+        names = self._ask("WREAD", f"(?s)(.{{{_NAME_LENGTH}}}){{5,9}}")
         return WheelInfo("Optec IFW", range(1, len(names) // _NAME_LENGTH + 1), 2.0)
 
     def go(self, channel: str, slot: int) -> None:

@@ -1,6 +1,7 @@
 import os
 import signal
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -9,7 +10,7 @@ import tifffile
 
 from analysis.mosaic import decode_mosaic
 from benchmarks.soak import SPEC, light_in
-from drivers.camera import choices
+from drivers.camera import choices, nikon
 from drivers.camera.audit import ReleaseCounter
 from drivers.camera.bodies import BODIES, OTHER_NIKON, body_of
 from drivers.camera.nikon import NikonCamera
@@ -55,6 +56,8 @@ def test_snapshot_settings_are_replaced_whatever_the_locale_and_home_is_untouche
     assert forced.items() <= emulators.camera_properties().items()
     camera.apply(Exposure(2.5, 8, 200))
     assert read_tags(camera.capture().data).exposure_s == 2.5
+    camera.close()
+    assert emulators.camera_properties()[p.MEDIUM] == before[p.MEDIUM]
     assert [path.read_text() for path in home.rglob("*") if path.is_file()] == [theirs]
 
 
@@ -116,6 +119,14 @@ def test_the_camera_process_keeps_no_frames(start_emulators, nikon_on, compiled_
         assert len(camera.capture().data) == 10_000_000
         resident.append(child.memory_info().rss)
     assert resident[-1] - resident[4] < 30_000_000
+
+
+def test_a_body_can_be_rested_between_frames(emulators, nikon_on, monkeypatch):
+    camera, rests_s = ready(nikon_on(emulators, pause_s=500)), []
+    monkeypatch.setattr(nikon, "time", SimpleNamespace(monotonic=lambda: 7.0, sleep=rests_s.append))
+    camera.capture()
+    camera.capture()
+    assert rests_s == [0, 500]
 
 
 def test_a_segfault_costs_a_reconnect(emulators, nikon_on):

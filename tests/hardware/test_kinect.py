@@ -62,6 +62,7 @@ def test_a_fault_costs_a_reconnect(kinect, kinect_world, faults, complaint):
     with pytest.raises(DeviceError, match=complaint):
         kinect.open() if faults == ["no permission"] else kinect.grab()
     kinect.stop()
+    assert not kinect_world.emitter_on
     kinect_world.change(faults=[])
     kinect.open()
     assert measure_depth(kinect, VirtualClock(), frames=2).depth_mm[5, 5] == 1005

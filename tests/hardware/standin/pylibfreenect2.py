@@ -151,4 +151,5 @@ class Freenect2:
         if pipeline._owned:
             _segfault()
         pipeline._owned = True
+        _EMITTER.unlink(missing_ok=True)  # libfreenect2 resets the device.
         return Freenect2Device(is_null=_faulty("no permission") or name.decode() not in _world()["serials"])
