@@ -69,7 +69,7 @@ def pixels_in(image: Array, quadrilateral: Array) -> Array:
     last = np.subtract(image.shape[1::-1], 1)
     outline = np.clip(np.rint(quadrilateral), 0, last).astype(np.int32)
     left, top, width, height = cv2.boundingRect(outline)
-    inside = cv2.fillConvexPoly(np.zeros((height, width), np.uint8), outline - np.int32([left, top]), 1)
+    inside = cv2.fillConvexPoly(np.zeros((height, width), np.uint8), outline - outline.min(axis=0), 1)
     return np.asarray(image[top : top + height, left : left + width][inside > 0])
 
 

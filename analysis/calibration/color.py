@@ -32,9 +32,7 @@ def color_from_files(paths: Sequence[Path], *, linear: bool = False) -> ColorCal
     image = images.read_image(found[0], linear=linear)
     whole_numbers = images.read_stored(found[0]).dtype.kind != "f"
     top = max(image.max(), 1) if whole_numbers else max(image.max(), raw.TRUSTED_RANGE)
-    return fit_color(
-        image, (image >= 0.99 * top).any(axis=2), RENDERED if whole_numbers and not linear else ""
-    )
+    return fit_color(image, image.max(axis=2) >= 0.99 * top, RENDERED if whole_numbers and not linear else "")
 
 
 def fit_color(image: Image, clipped: Mask, model: str = "") -> ColorCalibration:
@@ -54,7 +52,7 @@ def fit_color(image: Image, clipped: Mask, model: str = "") -> ColorCalibration:
     errors = _errors(seen, matrix)[usable]
     if errors.mean() > WORST_MEAN_DELTA_E:
         raise QualityError(
-            f"No matrix fits the chart: the mean CIEDE2000 is {errors.mean():.1f}, over {WORST_MEAN_DELTA_E:g}.",
+            f"No matrix fits the chart: the mean CIEDE2000 stays at {errors.mean():.1f}.",
             "Light it evenly with white light, without glare or shadow, and shoot RAW.",
         )
     held_out = [

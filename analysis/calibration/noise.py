@@ -38,7 +38,7 @@ def check_wanted_snr(snr: float) -> None:
 def noise_from_files(
     paths: Sequence[Path], snr: float = DEFAULT_SNR, progress: Progress = silent
 ) -> NoiseCalibration:
-    """From RAW frames of a still scene at one exposure: on a ColorChecker's mid gray, or else the midtones."""
+    """From RAW frames of a still scene at one exposure: on a ColorChecker's gray, or else the midtones."""
     check_wanted_snr(snr)
     found = images.list_images(paths)
     if len(found) < LEAST_FRAMES or not all(map(images.is_raw, found)):
@@ -110,7 +110,7 @@ def _refuse_unsteady(values: Array, variance: Array) -> None:
     if change.max() > MOVED_FACTOR:
         frame = int(change.argmax()) + 1
         raise QualityError(
-            f"The scene changed between frames {frame} and {frame + 1}, by {change.max():.1f} times the noise.",
+            f"The scene changed between frames {frame} and {frame + 1}, by more than its noise.",
             "Keep camera, scene and light still, and shoot again.",
         )
 
@@ -129,7 +129,9 @@ def _point(colours: list[Array], single: Array, frames: int, on_chart: bool) -> 
     return NoisePoint(
         frames=frames,
         predicted=(single / math.sqrt(frames)).tolist(),
-        temporal=tuple(_between_groups(values, frames) for values in colours) if repeats else None,
+        temporal=np.array([_between_groups(values, frames) for values in colours]).tolist()
+        if repeats
+        else None,
         spatial=tuple(_group_means(values, frames).std(axis=1).mean() for values in colours)
         if on_chart
         else None,

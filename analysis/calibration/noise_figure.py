@@ -39,7 +39,7 @@ def noise_svg(noise: NoiseCalibration) -> str:
                 f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-dasharray="{dashes}"/>'
             )
         parts += [f'<circle cx="{x}" cy="{y}" r="3" fill="{colour}"/>' for x, y in temporal]
-    head = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 400" font-family="sans-serif" font-size="12">'
+    head = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 400" style="font: 12px sans-serif">'
     return "\n".join([head, '<rect width="640" height="400" fill="white"/>', *parts, "</svg>\n"])
 
 

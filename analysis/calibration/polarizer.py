@@ -23,40 +23,36 @@ _RADIUS_SHARE = 1 / 160
 
 @dataclass(frozen=True)
 class Highlight:
-    """A place in frames as the sensor lies, counted in 2x2 cells."""
+    """A lamp's image on the sphere, in frames as the sensor lies."""
 
-    row: int
-    column: int
-    radius: int
+    window: tuple[slice, slice]
+    weights: Plane
+    """For each 2x2 cell of the window: the shape of the highlight's core."""
 
     def peak(self, mosaic: Mosaic) -> float:
-        """The brightest sample nearby, with the white level at 1."""
-        return float(self._window(mosaic).max())
+        """Its brightest sample, with the white level at 1."""
+        return float(raw.normalised(mosaic.samples[self.window], mosaic).max())
 
     def light(self, mosaic: Mosaic) -> float:
-        """The highlight's sum above its surroundings, with the white level at 1."""
-        cells = _cells(self._window(mosaic))
-        top, left = min(self.row, 2 * self.radius), min(self.column, 2 * self.radius)
-        y, x = np.ogrid[-top : cells.shape[0] - top, -left : cells.shape[1] - left]
-        inside = np.hypot(x, y) <= self.radius
-        return max(float((cells[inside] - np.median(cells[~inside])).sum()), 0.0)
-
-    def _window(self, mosaic: Mosaic) -> Plane:
-        rows, columns = (
-            slice(2 * max(at - 2 * self.radius, 0), 2 * (at + 2 * self.radius + 1))
-            for at in (self.row, self.column)
+        """Its level. Chrome has no diffuse part, so nothing is subtracted and the reading errs high."""
+        return max(
+            float(np.sum(self.weights * _cells(raw.normalised(mosaic.samples[self.window], mosaic)))), 1e-9
         )
-        return raw.normalised(mosaic.samples[rows, columns], mosaic)
 
 
 def find_highlight(mosaic: Mosaic) -> Highlight | None:
     """The small spot that stands highest above its surroundings, if it outshines the rest of the scene."""
-    cells = _cells(np.minimum(raw.normalised(mosaic.samples, mosaic), 1))
+    cells = _cells(raw.normalised(mosaic.samples, mosaic))
     radius = max(round(cells.shape[1] * _RADIUS_SHARE), 2)
-    smooth = cv2.GaussianBlur(cells, (0, 0), radius / 3)  # a hot pixel does not survive this
+    smooth = cv2.GaussianBlur(cells, (0, 0), radius / 5)  # a hot pixel does not survive this
     spots = cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, np.ones((2 * radius + 1,) * 2, np.uint8))
-    _, height, _, (column, row) = cv2.minMaxLoc(spots)
-    return Highlight(row, column, radius) if height > np.quantile(smooth[::2, ::2], 0.95) else None
+    _, height, _, centre = cv2.minMaxLoc(spots)
+    if height <= np.quantile(smooth[::2, ::2], 0.95):
+        return None
+    rows, columns = (slice(max(at - radius, 0), at + radius + 1) for at in centre[::-1])
+    weights = np.maximum(spots[rows, columns] - 0.5 * height, 0)
+    rows, columns = (slice(2 * part.start, 2 * part.stop) for part in (rows, columns))
+    return Highlight((rows, columns), weights / weights.sum())
 
 
 def degrees_off(share: float) -> float:
@@ -96,7 +92,7 @@ def polarizer_from_files(paths: Sequence[Path]) -> PolarizerCalibration:
 def no_highlight() -> QualityError:
     return QualityError(
         "No highlight stands out from the scene.",
-        "Put the chrome sphere in view, and turn the lens polarizer until the lamp's image on it is brightest.",
+        "Put the chrome sphere in view, and turn the lens polarizer until its highlight is brightest.",
     )
 
 

@@ -150,7 +150,7 @@ def _against_depth(
     if abs(seen_mm / square_mm - 1) > SCALE_TOLERANCE:
         raise QualityError(
             f"The depth camera measures the squares at {seen_mm:.3g} mm, not {square_mm:g} mm.",
-            "Measure the printed board and give its size with --square-mm. Depth files must be in millimetres.",
+            "Measure a printed square and give it with --square-mm. Depth must be in millimetres.",
         )
     offsets_mm = measured_mm - fitted_squares * square_mm
     scale_sd_mm = measured_mm.mean() * lens.focal_sd_px / lens.fx

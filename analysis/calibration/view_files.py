@@ -35,7 +35,7 @@ _VIEWS_TO_GUESS_FROM = 12
 def calibrate_from_files(
     paths: Sequence[Path], board: Board, progress: Progress = silent
 ) -> CameraCalibration:
-    """Calibrate one camera or two from images or folders of them; `sort_into_views` tells how they pair up."""
+    """Calibrate one camera or two from images or folders of them, paired by `sort_into_views`."""
     groups = sort_into_views(paths)
     colour_files = [group[COLOR] for group in groups.values() if COLOR in group]
     headers = [raw_header(path) for path in colour_files if images.is_raw(path)]

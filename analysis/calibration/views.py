@@ -58,5 +58,15 @@ def covered(shots: Iterable[Shot], size: tuple[int, int]) -> Mask:
 def least_covered(cells: Mask) -> str:
     """The ninth of the image that most needs the board, in words."""
     shares = cv2.resize(cells.astype(np.float32), (3, 3), interpolation=cv2.INTER_AREA)
-    places = ["middle", "top left", "bottom right", "top right", "bottom left", "left", "right", "top", "bottom"]
+    places = [
+        "middle",
+        "top left",
+        "bottom right",
+        "top right",
+        "bottom left",
+        "left",
+        "right",
+        "top",
+        "bottom",
+    ]
     return places[int(np.argmin(shares.ravel()[[4, 0, 8, 2, 6, 3, 5, 1, 7]].round(1)))]

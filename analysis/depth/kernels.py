@@ -11,6 +11,8 @@ from analysis.arrays import Array, Plane
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 ONE = np.float32(1)
+COUPLING = np.float32(20)
+"""How many times more a colour edge counts where depth steps too, since elsewhere it is texture."""
 UNLIKE_LEVELS = 24.0
 NEAR_PX = 1.7
 
@@ -18,21 +20,22 @@ NEAR_PX = 1.7
 @kernel
 def weigh_links(
     depth: Plane,
+    slopes: Array,
     colours: Array,
+    floors: Plane,
     offsets: Array,
     strengths: Array,
-    tuning: Array,
+    depth_edge: float,
     links: Array,
     diagonal: Plane,
     pull: Plane,
 ) -> None:
     """Fill `links`; add their sums to `diagonal`, and the force that they exert on `depth` to `pull`.
 
-    `colours` is (3, rows, columns), in units of an edge.
-    `tuning` is (1 / depth edge, floor, coupling).
+    `slopes` is (2, rows, columns), down then across; `colours` is (3, rows, columns), in units of an edge.
     """
     rows, columns = depth.shape
-    per_edge, floor, coupling = tuning[0], tuning[1], tuning[2]
+    per_edge = np.float32(1 / depth_edge)
     force = np.empty(columns, np.float32)
     for y in range(rows):
         for k in range(len(offsets)):
@@ -46,12 +49,15 @@ def weigh_links(
             d0, d1, d2 = colours[0, z, b:], colours[1, z, b:], colours[2, z, b:]
             for i in range(count):
                 link[i] = (c0[i] - d0[i]) ** 2 + (c1[i] - d1[i]) ** 2 + (c2[i] - d2[i]) ** 2
+            c0, c1, d0, d1 = slopes[0, y, a:], slopes[1, y, a:], slopes[0, z, b:], slopes[1, z, b:]
+            down, across = np.float32(dy / 2), np.float32(dx / 2)
             for i in range(count):
-                force[i] = there[i] - here[i]
+                force[i] = there[i] - here[i] - down * (c0[i] + d0[i]) - across * (c1[i] + d1[i])
+            floor_here, floor_there = floors[y, a:], floors[z, b:]
             for i in range(count):
                 smooth = ONE / (ONE + (force[i] * per_edge) ** 2)
-                alike = ONE / (ONE + link[i] * (ONE + coupling * (ONE - smooth)))
-                link[i] = strength * (alike * alike + floor) * smooth
+                alike = ONE / (ONE + link[i] * (ONE + COUPLING * (ONE - smooth)))
+                link[i] = strength * (alike * alike + min(floor_here[i], floor_there[i])) * smooth
                 force[i] *= link[i]
             _add(diagonal[y, a:], link, ONE, count)
             _add(diagonal[z, b:], link, ONE, count)

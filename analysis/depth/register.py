@@ -31,7 +31,7 @@ class Registration:
 
 
 def register(depth_mm: Plane, calibration: CameraCalibration, shape: tuple[int, int]) -> Registration:
-    """Move each measured pixel to a colour image of `shape`, unless it mixes two surfaces or is hidden there."""
+    """Move each measured pixel to a colour image of `shape`, unless it is flying or hidden there."""
     color, infrared, stereo = calibration.color, calibration.infrared, calibration.stereo
     if not (infrared and stereo and stereo.translation_mm):
         raise InputError("This calibration does not say where the depth camera stands.", _RECALIBRATE)

@@ -29,9 +29,18 @@ class Samples:
 
     def resized(self, shape: tuple[int, int]) -> "Samples":
         """The same samples on a smaller image of the same view."""
+        if shape == self.shape:
+            return self
         down, across = shape[0] / self.shape[0], shape[1] / self.shape[1]
         footprint = (self.footprint[0] * down, self.footprint[1] * across)
         return Samples(self.x * across, self.y * down, self.value, shape, footprint, self.spacing * across)
+
+    def within(self, rows: slice) -> "Samples":
+        """Those that lie in these rows, on an image of these rows alone."""
+        inside = (self.y >= rows.start) & (self.y < rows.stop)
+        shape = (rows.stop - rows.start, self.shape[1])
+        y = self.y[inside] - rows.start
+        return Samples(self.x[inside], y, self.value[inside], shape, self.footprint, self.spacing)
 
     def boxes(self) -> tuple[Array, Array]:
         """Each box's first row and column, (n, 2), and the weights of those that follow, (n, 2, reach).
@@ -39,8 +48,10 @@ class Samples:
         A box smaller than a pixel is widened to one, which interpolates linearly.
         """
         sizes = np.clip(self.footprint, 1, self.shape).astype(np.float32)
-        starts = np.clip(np.column_stack([self.y, self.x]) - sizes / 2, 0, np.float32(self.shape) - sizes)
-        reach = int(np.ceil((starts % 1 + sizes).max() - 1e-3))
+        starts = np.clip(
+            np.column_stack([self.y, self.x]) - sizes / 2, 0, np.subtract(self.shape, sizes, dtype=np.float32)
+        )
+        reach = int(np.ceil((starts % 1 + sizes).max(initial=1) - 1e-3))
         covered = np.clip(np.arange(reach + 1, dtype=np.float32) - starts[..., None] % 1, 0, sizes[:, None])
         return starts.astype(np.int32), np.diff(covered) / covered[..., -1:]
 

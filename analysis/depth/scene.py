@@ -19,10 +19,10 @@ FILES = {
     "depth.tif": "Estimated: dense depth in millimetres along the colour camera's axis, guided by the image.",
     "depth_measured.tif": "Measured: the depth camera's samples in the colour image; 0 where there is none.",
     "depth_confidence.png": "255 among measured samples on a smooth surface; 0 in holes and on steps.",
-    "normals.png": "Estimated: unit normals as 127.5 (n + 1), with x right, y down and z away from the camera.",
+    "normals.png": "Estimated: unit normals as 127.5 (n + 1), with x right, y down and z ahead.",
     "cloud.ply": "Estimated: points in millimetres with normal, display colour and confidence.",
     "depth_sensor.tif": "Measured: the depth camera's own map in millimetres; 0 is a hole.",
-    "color_in_depth.tif": "Linear camera RGB at the depth camera's pixels; 0 where the colour camera sees none.",
+    "color_in_depth.tif": "Linear camera RGB at the depth camera's pixels; 0 where hidden or unmeasured.",
 }
 """The data files, and what each holds."""
 PREVIEWS = {
@@ -145,8 +145,8 @@ def _notes(calibration: CameraCalibration) -> tuple[str, ...]:
     notes = []
     if calibration.needs_recheck:
         notes.append(
-            "The camera calibration needs a re-check: the focus has moved since it was made, so depth may sit "
-            "a few pixels off. Run `station calibrate cameras` again."
+            "The camera calibration needs a re-check: the focus has moved since it was made, "
+            "so depth may sit a few pixels off. Run `station calibrate cameras` again."
         )
     if calibration.undetermined:
         notes.append(f"The camera calibration leaves undetermined: {', '.join(calibration.undetermined)}.")

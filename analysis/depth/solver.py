@@ -1,11 +1,12 @@
 """Dense depth from samples and a guide image, by reweighted least squares.
 
-It minimises  sum (mean of u over a sample's box - sample)^2 + sum w_ij (u_i - u_j)^2,  where links join
-pixels at several distances, and a link weakens with the difference in colour and the step in depth that it
-crosses. Depth is taken in units of the samples' own noise, and the grid follows their spacing, so that one
-set of constants serves every scene, sensor and unit.
+It minimises  sum (mean of u over a sample's box - sample)^2 + sum w_ij (u_j - u_i - slope . (j - i))^2.
+Links join pixels at several distances, and weaken with the difference in colour and the step in depth that
+they cross; the slopes keep a slanted surface from turning into stairs. Depth is taken in units of the
+samples' own noise, and the grid follows their spacing, so one set of constants serves every sensor and unit.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ import numpy as np
 from analysis.arrays import Array, Plane
 from analysis.depth import kernels
 from analysis.depth.samples import Samples, noise_level
+from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 
 PIXELS_PER_SAMPLE = 4
@@ -26,13 +28,16 @@ SPREAD_EDGE = 5.0
 """The same for the first guess, which must stop at faint edges too."""
 DEPTH_EDGES = (30.0, 10.0, 3.3, 1.7, 0.86)
 """One for each reweighting, in units of noise. Starting wide lets a wrongly placed edge dissolve."""
-COUPLING = 20.0
-"""How many times more a colour edge counts where depth steps too, since elsewhere it is texture."""
 LINK_FLOOR = 0.07
-"""What is left of a link across any colour edge, so that texture does not show in the depth."""
+"""What is left of a link across any colour edge, so that texture does not show in the depth.
+
+It fades in holes, where colour is the only evidence of where a surface ends.
+"""
 LEAST_UNIT = 0.016
 """Of the range of depths: stands in for the noise of clean samples."""
 STEPS = 10
+BAND_PIXELS = 1_700_000
+OVERLAP_ROWS = 32
 OFFSETS = np.array([(r * dy, r * dx) for r in (1, 3, 7) for dy, dx in ((0, 1), (1, 0), (1, 1), (1, -1))])
 _LENGTHS = np.hypot(*OFFSETS.T)
 _STRENGTHS = _LENGTHS**-0.85 / np.sum(_LENGTHS**1.15)
@@ -50,11 +55,14 @@ def densify(samples: Samples, guide: Array, progress: Progress = silent) -> Plan
     near, centre, far = np.quantile(values[few], (0.1, 0.5, 0.9)).tolist()
     noise = noise_level(replace(samples, value=values))
     unit = float(np.hypot(noise, LEAST_UNIT * (far - near or np.ptp(values)))) or 1.0
-    depth = _solve(replace(samples, value=(values - centre) / unit), guide, noise / unit, progress)
+    values -= centre
+    values /= unit
+    depth = _solve(replace(samples, value=values), guide, noise / unit, progress)
     depth *= unit
     depth += centre
-    np.sinh(depth, out=depth)
-    depth *= knee
+    with np.errstate(over="ignore"):  # some files mark the sky with the largest float
+        np.sinh(depth, out=depth)
+        depth *= knee
     return np.clip(depth, low, high, out=depth)
 
 
@@ -64,9 +72,8 @@ def _solve(samples: Samples, guide: Array, noisiness: float, progress: Progress)
     rows, columns = (-(-size // reduction) for size in samples.shape)
     colours = cv2.resize(full, (columns, rows), interpolation=cv2.INTER_AREA)
     small = samples.resized((rows, columns))
-    depth = _first_guess(small, colours)
     smoothness = SMOOTHNESS * max(noisiness, 0.1) ** 1.5 / np.sqrt(samples.spacing)
-    _relax(depth, small, colours, smoothness, progress)
+    depth = _in_bands(small, colours, smoothness, progress)
     if reduction == 1:
         return depth
     large: Plane = cv2.resize(depth, samples.shape[::-1], interpolation=cv2.INTER_LINEAR)
@@ -75,21 +82,61 @@ def _solve(samples: Samples, guide: Array, noisiness: float, progress: Progress)
     return large
 
 
-def _first_guess(samples: Samples, colours: Array) -> Plane:
-    """The samples spread along areas of like colour, which carries them across holes of any size."""
+def _in_bands(samples: Samples, colours: Array, smoothness: float, progress: Progress) -> Plane:
+    """Only the first guess reaches far, so overlapping bands can be solved apart, in bounded memory."""
+    guess, support = _first_guess(samples, colours)
+    depth, rows = np.empty_like(guess), len(guess)
+    height = max(math.ceil(rows / math.ceil(guess.size / BAND_PIXELS)), 2 * OVERLAP_ROWS)
+
+    def solve(top: int) -> None:
+        band = slice(max(top - OVERLAP_ROWS, 0), min(top + height + OVERLAP_ROWS, rows))
+        part = guess[band].copy()
+        _relax(part, samples.within(band), colours[band], support[band], smoothness)
+        depth[top : top + height] = part[top - band.start :][:height]
+
+    tops = range(0, rows, height)
+    progress("Estimating depth", 0, len(tops))
+    for done, _ in enumerate(threaded_map(solve, tops), start=1):
+        progress("Estimating depth", done, len(tops))
+    return depth
+
+
+def _first_guess(samples: Samples, colours: Array) -> tuple[Plane, Plane]:
+    """The samples spread along areas of like colour, and their support: 1 among them, 0 deep in a hole."""
     sums, counts = np.zeros((2, *samples.shape), np.float32)
     places = samples.y.astype(np.int32), samples.x.astype(np.int32)
     sums[places], counts[places] = samples.value, 1
-    _, nearest = cv2.distanceTransformWithLabels(
+    distance, nearest = cv2.distanceTransformWithLabels(
         (counts == 0).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     smoother = cv2.ximgproc.createFastGlobalSmootherFilter(colours, samples.spacing**2 / 2, SPREAD_EDGE)
     # Where no sample gets through, the nearest one stands.
     sums += np.float32(1e-12) * sums[counts > 0][nearest - 1]
-    return np.asarray(smoother.filter(sums) / smoother.filter(counts + np.float32(1e-12)))
+    guess = smoother.filter(sums) / smoother.filter(counts + np.float32(1e-12))
+    return guess, 1 / (1 + (distance / samples.spacing) ** 4)
 
 
-def _relax(depth: Plane, samples: Samples, colours: Array, smoothness: float, progress: Progress) -> None:
+def _slopes(depth: Plane, spacing: float) -> Array:
+    """Per pixel, down and across: the gentlest of four neighbouring differences, or 0 if they disagree.
+
+    A step cannot raise all four, and noise seldom does, so this is the slope of the surface itself.
+    """
+    rows, columns = depth.shape
+    size = (max(round(columns / spacing), 1), max(round(rows / spacing), 1))
+    coarse = cv2.resize(depth, size, interpolation=cv2.INTER_AREA)
+    slopes = np.zeros((2, rows, columns), np.float32)
+    for axis in (axis for axis in (0, 1) if coarse.shape[axis] > 1):
+        steps = np.pad(np.diff(coarse, axis=axis).swapaxes(0, axis), ((2, 2), (0, 0)), "edge")
+        around = np.stack([steps[first:][: coarse.shape[axis]] for first in range(4)])
+        gentlest = np.maximum(around.min(axis=0), 0) + np.minimum(around.max(axis=0), 0)
+        gentlest *= coarse.shape[axis] / depth.shape[axis]
+        slopes[axis] = cv2.resize(gentlest.swapaxes(0, axis), (columns, rows))
+    return slopes
+
+
+def _relax(depth: Plane, samples: Samples, colours: Array, support: Plane, smoothness: float) -> None:
+    """Improve `depth` in place."""
+    floors = np.float32(LINK_FLOOR) * support
     planes = np.divide(
         colours.transpose(2, 0, 1), np.reshape(COLOUR_EDGE, (3, 1, 1)), dtype=np.float32, order="C"
     )
@@ -105,11 +152,13 @@ def _relax(depth: Plane, samples: Samples, colours: Array, smoothness: float, pr
         kernels.box_means(field, corners, shares, means)
         kernels.spread_boxes(means, corners, shares, out)
 
-    for done, edge in enumerate(DEPTH_EDGES):
-        progress("Estimating depth", done, len(DEPTH_EDGES))
+    for edge in DEPTH_EDGES:
         diagonal, residual = from_samples.copy(), np.zeros_like(depth)
-        tuning = np.array([1 / edge, LINK_FLOOR, COUPLING], np.float32)
-        kernels.weigh_links(depth, planes, OFFSETS, strengths, tuning, links, diagonal, residual)
+        slopes = _slopes(depth, samples.spacing)
+        slopes *= support
+        kernels.weigh_links(
+            depth, slopes, planes, floors, OFFSETS, strengths, edge, links, diagonal, residual
+        )
         kernels.box_means(depth, corners, shares, means)
         kernels.spread_boxes(samples.value - means, corners, shares, residual)
         _improve(depth, residual, diagonal, multiply)
@@ -118,7 +167,7 @@ def _relax(depth: Plane, samples: Samples, colours: Array, smoothness: float, pr
 def _improve(
     depth: Plane, residual: Plane, diagonal: Plane, multiply: Callable[[Plane, Plane], None]
 ) -> None:
-    """A few steps of preconditioned conjugate gradients, in place. The weights change before more would pay."""
+    """A few steps of preconditioned conjugate gradients, in place."""
     direction, product, before = np.zeros_like(depth), np.empty_like(depth), np.inf
     for _ in range(STEPS):
         np.divide(residual, diagonal, out=product)

@@ -37,7 +37,7 @@ def normals(places: Array, spacing: float) -> Array:
 
 
 def confidence(depth_mm: Plane, samples: Samples) -> Plane:
-    """From 1 among samples on a smooth surface to 0 far from any sample or on a step. The map may be reduced."""
+    """From 1 among samples on a smooth surface to 0 far from any sample or on a step."""
     rows, columns = depth_mm.shape
     here = samples.resized((rows, columns))
     gap = cv2.distanceTransform((here.index_map(1.0) < 0).view(np.uint8), cv2.DIST_L2, 3) / here.spacing

@@ -57,7 +57,7 @@ def calibrate_cameras(
     operator: Operator | None = None,
     watch: Callable[[BoardProgress], bool | None] = lambda progress: None,
 ) -> Calibrated[CameraCalibration]:
-    """From `files`, or else by guiding the operator through `views` poses; `watch` returns True to stop early.
+    """From `files`, or by guiding the operator through `views` poses; `watch` returns True to stop early.
 
     `setup_id` files the result under an earlier setup, in which `files` were shot.
     """
@@ -85,8 +85,8 @@ def _guided(
     corners, square_mm = board.or_printed()
     rig.bench.open("depth")
     rig.ask(
-        f"Stand the board ({corners[0]}x{corners[1]} inner corners, {square_mm:g} mm squares) where the objects go, "
-        f"facing the cameras. {_focus_advice(dataset, rig)}",
+        f"Stand the board ({corners[0]}x{corners[1]} inner corners, {square_mm:g} mm squares) "
+        f"where the objects go, facing the cameras. {_focus_advice(dataset, rig)}",
         target="checkerboard",
         target_pose=0,
     )

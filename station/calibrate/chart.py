@@ -35,7 +35,7 @@ def calibrate_noise(
     frames: int = NOISE_FRAMES,
     operator: Operator | None = None,
 ) -> Calibrated[NoiseCalibration]:
-    """Measure noise in `files`, or else in `frames` frames of the chart. The figure lies beside it, as `.svg`."""
+    """Measure noise in `files`, or else in `frames` frames of the chart. Also draws `noise.svg`."""
     operator = operator or Operator()
     check_wanted_snr(snr)
     if not LEAST_FRAMES <= frames <= MAX_FRAMES:

@@ -23,7 +23,8 @@ def describe_cameras(result: CameraCalibration) -> list[str]:
         if stereo.baseline_mm is not None:
             baseline = f"{stereo.baseline_mm:.2f} +- {stereo.translation_sd_mm:.2f} mm"
         lines.append(
-            f"Pose: baseline {baseline}, rotation {stereo.rotation_deg:.2f} +- {stereo.rotation_sd_deg:.2f} degrees; "
+            f"Pose: baseline {baseline}, "
+            f"rotation {stereo.rotation_deg:.2f} +- {stereo.rotation_sd_deg:.2f} degrees; "
             f"stereo RMS {stereo.rms_px:.3f} px in {stereo.views} views"
         )
     if offset := result.depth_offset:
@@ -64,12 +65,12 @@ def describe_noise(result: NoiseCalibration) -> list[str]:
 
     levels = ", ".join(f"{frames} at {level}%" for level, frames in result.frames_needed_by_level.items())
     return [
-        f"{result.frames} frames at {result.exposure}, on {result.region}. R, G and B in % of the white level:",
+        f"{result.frames} frames at {result.exposure}, on {result.region}. R, G, B in % of white:",
         f"signal  {percent(result.signal)}",
         f"frames  {'  noise, 1/sqrt(n)':23}{'  between groups':23}  across the patch",
         *(
-            f"{point.frames:6}  {'   '.join(map(percent, (point.predicted, point.temporal, point.spatial)))}".rstrip()
-            for point in result.curve
+            f"{p.frames:6}  {'   '.join(map(percent, (p.predicted, p.temporal, p.spatial)))}".rstrip()
+            for p in result.curve
         ),
         f"Flicker from frame to frame: {result.flicker:.2%}",
         f"Frames for a signal-to-noise ratio of {result.wanted_snr:g}: {result.frames_needed}",

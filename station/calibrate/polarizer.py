@@ -1,4 +1,4 @@
-"""Crossing the polarizers by a live reading of the highlight on the chrome sphere, one lamp after the other."""
+"""Crossing the polarizers by a live reading of the chrome sphere's highlight, one lamp after the other."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -76,8 +76,8 @@ def calibrate_polarizer(
 
 def _guided(rig: Session, watch: Watch) -> PolarizerCalibration:
     rig.ask(
-        "Put the chrome sphere in view. Set both lamps' polarizers to about the same angle, and turn the lens "
-        "polarizer until the highlights are brightest.",
+        "Put the chrome sphere in view. Set both lamps' polarizers to about the same angle, and turn "
+        "the lens polarizer until the highlights are brightest.",
         polarizer="parallel",
         target=None,
     )
@@ -147,7 +147,7 @@ class _Gauge:
             if peak <= _CLIPPED and (peak > 0.05 or camera == self.longest or attempt > 2):
                 if keep_as:
                     mosaic = read_mosaic(self._rig.shoot(keep_as, camera, self._condition))
-                return max(self.spot.light(mosaic), 1e-9) / camera.exposure_s
+                return self.spot.light(mosaic) / camera.exposure_s
         raise QualityError(
             f"The highlight under {self._condition} clips at every shutter time.", "Dim the lamp."
         )
@@ -167,16 +167,17 @@ class _SimulatedHand:
         self._field = "lens_polarizer_error_deg" if lamp == "left" else "right_polarizer_error_deg"
         self._best_deg: float = getattr(self._rig.state, self._field)
         self._step_deg: float | None = None
-        self._turned_back = False
+        self._lowest, self._turned_back = 1.0, False
 
     def follow(self, reading: Reading) -> bool:
         if self._step_deg is None:
             self._step_deg = max(reading.degrees, 1)
-        elif reading.share == reading.lowest:
+        elif reading.share < self._lowest:
             self._best_deg, self._turned_back = getattr(self._rig.state, self._field), False
         else:
             self._step_deg *= -0.5 if self._turned_back else -1
             self._turned_back = not self._turned_back
+        self._lowest = reading.lowest
         done = abs(self._step_deg) < 0.4
         self._rig.update(**{self._field: self._best_deg + self._step_deg * (not done)})
         return done

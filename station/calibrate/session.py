@@ -40,7 +40,7 @@ class Session:
     frames: Path
 
     def ask(self, instruction: str, **simulated: Any) -> None:
-        """Have something done by hand. On the simulated rig it happens by itself, as `simulated` describes."""
+        """Have something done by hand. On the simulated rig it happens by itself, as `simulated` says."""
         if rig := self.bench.devices.rig:
             self.bench.operator.notify(Activity(instruction))
             rig.update(**simulated)

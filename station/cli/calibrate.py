@@ -107,7 +107,8 @@ def polarizer(
     from station.calibrate.polarizer import calibrate_polarizer
     from station.cli.null_meter import NullMeter
 
-    with NullMeter(yes=yes) as operator:
+    operator = NullMeter(yes=yes)
+    with operator:
         kept = calibrate_polarizer(Dataset(folder), files or (), operator=operator, watch=operator.watch)
     _report(kept, describe_polarizer(kept.result), as_json)
     if not kept.result.crossed:
