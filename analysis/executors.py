@@ -30,6 +30,7 @@ def _local(workers: int | None) -> Iterator[Executor]:
     cores = loky.cpu_count()
     workers = workers or cores
     environment = dict.fromkeys(_THREAD_VARIABLES, str(max(1, cores // workers)))
+    environment["PYTHONSAFEPATH"] = "1"  # a file in the current folder must not stand in for a library
     executor = loky.ProcessPoolExecutor(workers, env=environment, initializer=_leave_interrupts_to_parent)
     try:
         yield executor

@@ -1,0 +1,57 @@
+"""The built-in methods by name. A method's module is imported only when it runs."""
+
+import importlib
+import inspect
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from analysis.errors import InputError
+
+Need = Literal["depth", "lightings", "focus"]
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    module: str
+    function: str
+    summary: str
+    needs: Need | None = None
+    """The input that it cannot do without, beside the image."""
+
+    def load(self) -> Any:
+        return getattr(importlib.import_module(f"analysis.decompose.{self.module}"), self.function)
+
+    def defaults(self) -> dict[str, Any]:
+        """The parameters that a caller may set."""
+        parameters = inspect.signature(self.load()).parameters.values()
+        return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+DEFAULT = "default"
+BASELINES = {
+    "constant-shading": BuiltIn("baselines", "constant_shading", "Everything is reflectance"),
+    "constant-reflectance": BuiltIn("baselines", "constant_reflectance", "Everything is shading"),
+    "square-root": BuiltIn("baselines", "square_root", "Each layer is the image's square root"),
+    "gray-light": BuiltIn("baselines", "gray_light", "Brightness is shading and colour is reflectance"),
+    "gray-world": BuiltIn("baselines", "gray_world", "The same, with light of the image's mean colour"),
+}
+METHODS = {
+    DEFAULT: BuiltIn("default.method", "default_method", "One image, coloured shading"),
+    "gray-retinex": BuiltIn("retinex", "gray_retinex", "Large brightness steps are reflectance"),
+    "color-retinex": BuiltIn("retinex", "color_retinex", "Colour steps are reflectance"),
+    "gehler": BuiltIn("gehler", "gehler", "Few reflectances in the whole image (Gehler et al. 2011)"),
+    "weiss": BuiltIn("retinex", "weiss", "Steps that every lighting shares (Weiss 2001)", "lightings"),
+    "weiss-retinex": BuiltIn("retinex", "weiss_retinex", "The same, large steps only", "lightings"),
+    "chen-koltun": BuiltIn("chen_koltun", "chen_koltun", "RGB-D, coloured shading (2013)", "depth"),
+    "jeon": BuiltIn("jeon", "jeon", "RGB-D with texture separation (Jeon et al. 2014)", "depth"),
+    "rgbf": BuiltIn("rgbf", "rgbf", "A focal stack in place of depth (Saini et al. 2016)", "focus"),
+    **BASELINES,
+}
+
+
+def method_name(text: str) -> str:
+    """The registered spelling of a name such as `Colour_Retinex`."""
+    name = text.strip().lower().replace("_", "-").replace("colour", "color").replace("grey", "gray")
+    if name not in METHODS:
+        raise InputError(f"{text!r} is not a method.", f"Use one of {', '.join(METHODS)}.")
+    return name

@@ -1,0 +1,76 @@
+"""Running a built-in method on arrays."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.decompose.method import Decomposition, Inputs
+from analysis.decompose.registry import DEFAULT, METHODS, method_name
+from analysis.errors import InputError
+
+_REMEDIES = {
+    "depth": "Give a depth map with --depth.",
+    "lightings": "After the image to decompose, list the same view under other lights.",
+    "focus": "Give the slices of a focal stack, or one image and --depth to simulate them.",
+}
+
+
+def decompose(inputs: Inputs, method: str = DEFAULT, **parameters: Any) -> Decomposition:
+    """Check the inputs and run the named method. Negative values count as black.
+
+    `rgbf` takes depth in place of focus, and then simulates the focal stack as its paper does.
+    """
+    name = method_name(method)
+    entry = METHODS[name]
+    defaults = entry.defaults()
+    if unknown := parameters.keys() - defaults.keys():
+        raise InputError(
+            f"{name} has no parameter {min(unknown)!r}.", f"It takes {', '.join(defaults) or 'none'}."
+        )
+    inputs = _checked(inputs)
+    if entry.needs == "focus" and inputs.focus is None and inputs.depth is not None:
+        inputs = replace(inputs, focus=_simulated_focus(inputs.image, inputs.depth))
+    if entry.needs and ((given := getattr(inputs, entry.needs)) is None or len(given) == 0):
+        raise InputError(f"{name} needs {entry.needs}.", _REMEDIES[entry.needs])
+    result: Decomposition = entry.load()(inputs, **parameters)
+    return replace(result, parameters=defaults | parameters | result.parameters)
+
+
+def require_size(name: str, array: Array, image: Array, remedy: str = "") -> None:
+    if array.shape[:2] != image.shape[:2]:
+        (rows, columns), (image_rows, image_columns) = array.shape[:2], image.shape[:2]
+        raise InputError(
+            f"{name} is {columns}x{rows}, but the image is {image_columns}x{image_rows}.", remedy
+        )
+
+
+def _checked(inputs: Inputs) -> Inputs:
+    image = np.ascontiguousarray(inputs.image, np.float32)
+    if image.ndim != 3 or image.shape[2] != 3 or image.size == 0:
+        raise InputError(f"The image has the shape {image.shape}, not (rows, columns, 3).")
+    if not np.isfinite(image).all():
+        raise InputError("The image holds NaN or infinite values.", "Replace them with numbers.")
+    if image.min() < 0:
+        image = np.maximum(image, 0)
+    mask = None if inputs.mask is None else np.asarray(inputs.mask, bool)
+    if mask is not None:
+        require_size("The mask", mask, image)
+        if not mask.any():
+            raise InputError("The mask is black everywhere.", "It must be non-zero where the image counts.")
+    if not image.any(where=True if mask is None else mask[..., None]):
+        raise InputError("The image is black everywhere, so it has no layers to tell apart.")
+    if inputs.depth is not None:
+        require_size("The depth map", inputs.depth, image, "Enlarge it with `station upsample`.")
+    return replace(inputs, image=image, mask=mask)
+
+
+def _simulated_focus(image: Array, depth: Array) -> Array:
+    from analysis.decompose.working import reduced
+    from analysis.focus.defocus import synthetic_stack
+    from analysis.focus.fusion import fuse
+
+    small = reduced(Inputs(image, depth=depth))
+    assert small.depth is not None
+    return fuse(synthetic_stack(small.image, small.depth), align=False).probabilities
