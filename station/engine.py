@@ -41,6 +41,11 @@ def run_take(bench: Bench, take: Take, request: Request, pace: Pace) -> None:
         fruitless_rounds = fruitless_rounds + 1 if take.missing_steps() == missing else 0
 
 
+def thumbnail_of(mosaic: Mosaic) -> Array:
+    linear = binned_rgb(mosaic, _THUMBNAIL_COLUMNS) @ mosaic.to_srgb.T.astype(np.float32)
+    return preview.display(linear, max(preview.white_point(linear), 0.05))  # darks stay dark
+
+
 def _run_steps(bench: Bench, steps: list[Step], writer: "_Writer") -> None:
     writing: deque[Future[None]] = deque()
     with ThreadPoolExecutor(1, "frame-writer") as pool:  # leaving it, for any reason, finishes the writes
@@ -109,8 +114,7 @@ class _Writer:
         if (step.condition, step.slice) in self._pictured:
             return None
         self._pictured.add((step.condition, step.slice))
-        linear = binned_rgb(mosaic, _THUMBNAIL_COLUMNS) @ mosaic.to_srgb.T.astype(np.float32)
-        return preview.display(linear, max(preview.white_point(linear), 0.05))  # darks stay dark
+        return thumbnail_of(mosaic)
 
     def _announce(self, step: Step, thumbnail: Array | None) -> None:
         """The time left is the plan's, corrected by how the photographs so far have kept to it."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from analysis.arrays import Image
 from analysis.dataset import Scene
-from analysis.errors import InputError, QualityError
+from analysis.errors import InputError
 from analysis.quality.alignment import reference_condition
 from analysis.quality.displacement import Displacement, measure_displacement
 from analysis.quality.findings import Finding
@@ -14,7 +14,7 @@ from analysis.shots import develop_shots, scene_flip
 from station.bench import Bench
 from station.exposure import shoot_mosaic
 from station.operator import Activity
-from station.rules import checked_reason
+from station.rules import Misplaced, checked_reason
 
 
 @dataclass(frozen=True)
@@ -59,4 +59,4 @@ def confirm_in_place(bench: Bench, scene: Scene, override: str | None) -> None:
             problem.message for problem in problems
         )
         remedy = f"{problems[0].remedy} Picture: {scene.dataset.folder / (problems[0].picture or '')}"
-        scene.add_override(cause, checked_reason(override, QualityError(cause, remedy)))
+        scene.add_override(cause, checked_reason(override, Misplaced(cause, remedy)))

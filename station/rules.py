@@ -2,12 +2,16 @@
 
 from analysis.dataset import Dataset, Scene
 from analysis.dataset.records import Pass, Setup
-from analysis.errors import InputError
+from analysis.errors import InputError, QualityError
 
 
 class Refusal(InputError):
     def __init__(self, cause: str, remedy: str = 'To go ahead anyway, give --override "reason".') -> None:
         super().__init__(cause, remedy)
+
+
+class Misplaced(QualityError):
+    """The objects do not stand where they stood in the gray pass. Like a refusal, it yields to an override."""
 
 
 def refuse_unless_overridden(
