@@ -1,0 +1,124 @@
+"""What the simulated rig is built from, how it stands now, and what is wrong with it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from drivers.errors import DeviceSetupError
+
+Rgb = tuple[float, float, float]
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
+
+DEVICE = "Simulated rig"
+SMALLEST_SIZE = (96, 64)
+LARGEST_SIZE = (4288, 2848)
+FOCAL_LENGTH_MM = 30.0
+SENSOR_WIDTH_MM = 23.6
+GRAY_PAINT_RGB = (0.270, 0.287, 0.283)
+
+FOCUS_RANGE_STEPS = 2500
+"""From the near stop, at 0.4 m, to infinity. Every step is the same change in dioptres."""
+WORKING_FOCUS_STEPS = 1170
+BRACKET_NEAR_STEPS = 890
+BRACKET_FAR_STEPS = 1450
+
+WHEEL_SLOTS = range(1, 7)
+WHEEL_FILTERS = {"left": ("O", "Y", "W1", "N"), "right": ("B", "G", "W2", "N")}
+"""From slot 1 on. The remaining slots are open."""
+
+WITNESS_TANGENTS: tuple[Box, ...] = ((-0.34, 0.158, -0.28, 0.202), (0.28, 0.158, 0.34, 0.202))
+"""The middle of each witness card, in tangents of the angle from the camera's axis."""
+
+
+@dataclass(frozen=True)
+class RigSpec:
+    width: int = 640
+    height: int = 426
+    sensor: Literal["modern", "d300"] = "modern"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        limits = zip((self.width, self.height), SMALLEST_SIZE, LARGEST_SIZE, strict=True)
+        if any(size % 2 or not least <= size <= most for size, least, most in limits):
+            remedy = "Use even sizes from {}x{} to {}x{}.".format(*SMALLEST_SIZE, *LARGEST_SIZE)
+            raise DeviceSetupError(DEVICE, f"no sensor is {self.width}x{self.height}.", remedy)
+        if self.sensor not in ("modern", "d300"):
+            raise DeviceSetupError(DEVICE, f"no sensor is called {self.sensor!r}.", "Use modern or d300.")
+        if self.seed < 0:
+            raise DeviceSetupError(DEVICE, f"the seed {self.seed} is negative.", "Use 0 or more.")
+
+    @property
+    def focal_px(self) -> float:
+        """At the working focus."""
+        return FOCAL_LENGTH_MM / SENSOR_WIDTH_MM * self.width
+
+
+@dataclass(frozen=True)
+class Faults:
+    object_shift_px: float = 0.0
+    """The scene's first object stands this many image pixels to the right."""
+    left_gain: float = 1.0
+    right_gain: float = 1.0
+    left_tint: Rgb = (1.0, 1.0, 1.0)
+    right_tint: Rgb = (1.0, 1.0, 1.0)
+    swapped_filters: tuple[str, str] | None = None
+    """Two filters of one wheel sit in each other's slots."""
+    light_leak: float = 0.0
+    """Ambient light as a fraction of one white lamp, in darks too."""
+    opaque_leak: float = 0.0
+    """What N transmits."""
+    flicker: float = 0.0
+    """Relative standard deviation from frame to frame, common to both lamps."""
+    shutter_error: float = 0.0
+    """Relative standard deviation of a fixed error per shutter speed."""
+    outlier_every: int = 0
+    """A sleeve shades part of each frame whose shutter count is a multiple of this."""
+    defocus_steps: int = 0
+    """The lens was nudged, unknown to its drive."""
+    interreflection: float = 0.0
+    """The share of a surface's light that takes the colour of the paint around it."""
+    stuck_focus: bool = False
+    """The drive accepts every move and makes none."""
+
+    def __post_init__(self) -> None:
+        swapped = set(self.swapped_filters or ())
+        if not any(swapped <= set(filters) for filters in WHEEL_FILTERS.values()):
+            problem = f"the filters {self.swapped_filters} are not on one wheel."
+            raise DeviceSetupError(DEVICE, problem, "Swap two of O, Y, W1, N or two of B, G, W2, N.")
+
+
+@dataclass(frozen=True)
+class RigState:
+    scene: str = "vase"
+    """What stands on the plate. Any name will do."""
+    painted: frozenset[str] = frozenset()
+    """The scenes painted so far."""
+    polarizer: Literal["crossed", "parallel", "removed"] = "crossed"
+    lens_polarizer_error_deg: float = 0.0
+    """Leaves highlights from both lamps."""
+    right_polarizer_error_deg: float = 0.0
+    """Adds to the lens's error for the right lamp."""
+    focus_steps: int = WORKING_FOCUS_STEPS
+    focus_slack_steps: int = 0
+    """How far the motor has turned back without moving the lens."""
+    left_slot: int = 3
+    right_slot: int = 3
+    shutter_count: int = 0
+    target: Literal["checkerboard", "colorchecker"] | None = None
+    """A calibration target held in view instead of the scene."""
+    target_pose: int = 0
+    faults: Faults = Faults()
+
+
+def witness_patches(spec: RigSpec) -> tuple[Box, ...]:
+    """Unpainted matte patches as fractions of the image. Images wider than about 2:1 crop them away."""
+    across, down = spec.focal_px / spec.width, spec.focal_px / spec.height
+    patches = (
+        (0.5 + left * across, 0.5 + top * down, 0.5 + right * across, min(0.5 + bottom * down, 1.0))
+        for left, top, right, bottom in WITNESS_TANGENTS
+    )
+    return tuple((round(a, 4), round(b, 4), round(c, 4), round(d, 4)) for a, b, c, d in patches if b < d)
+
+
+WITNESS_PATCHES = witness_patches(RigSpec())
+"""For any 3:2 image."""
