@@ -10,6 +10,7 @@ from analysis.decompose.energy.quadratic import Energy
 from analysis.decompose.energy.workspace import Workspace
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.errors import InputError
+from analysis.focus.holes import measured_depth
 
 CELL_PX = 12
 CHROMA_SIGMA = 1e-4
@@ -22,8 +23,8 @@ ROOM_DEPTH_M = 3.0
 def jeon(
     inputs: Inputs,
     *,
-    local_weight: float = 3.0,
-    global_weight: float = 3.0,
+    local_weight: float = 0.3,
+    global_weight: float = 0.3,
     smoothness_weight: float = 0.025,
     reflectance_weight: float = 4.0,
 ) -> Decomposition:
@@ -53,9 +54,7 @@ def _filled_depth_m(depth: Plane, base: Image) -> Plane:
     This works on inverse depth, in which planes are linear and a far background is merely zero.
     """
     depth = cv2.resize(depth.astype(np.float32), base.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    known = depth > 0
-    if not np.isfinite(depth[known]).any():
-        raise InputError("The depth map holds no positive value.", "Depth is distance from the camera.")
+    known = measured_depth(depth)
     typical = np.median(depth[known & np.isfinite(depth)])
     nearness = np.clip(typical / np.where(known, depth, typical), 0.05, 20)
     weights = np.zeros((len(pairs.NEIGHBOURS), *depth.shape), np.float32)

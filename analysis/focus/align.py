@@ -12,6 +12,7 @@ MAX_TRACKING_SIDE = 2200
 CELLS = 24
 WINDOW = 31
 MIN_POINTS = 12
+MIN_LIKENESS = 0.7
 MAX_UNEXPLAINED = 0.7
 STILL_PX = 0.25
 
@@ -31,15 +32,19 @@ def largest_shift_px(motion: Array, shape: tuple[int, ...]) -> float:
     return float(np.linalg.norm(motion @ corners - corners, axis=0).max())
 
 
-def warp(values: Array, motion: Array, border: int = cv2.BORDER_REPLICATE) -> Array:
-    """The moving image in the fixed one's frame, by bilinear interpolation."""
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+def warp(
+    values: Array, motion: Array, border: int = cv2.BORDER_REPLICATE, interpolation: int = cv2.INTER_LINEAR
+) -> Array:
+    """The moving image in the fixed one's frame."""
+    flags = interpolation | cv2.WARP_INVERSE_MAP
     warped = cv2.warpAffine(values, motion[:2], values.shape[1::-1], flags=flags, borderMode=border)
     return np.asarray(warped.reshape(values.shape))
 
 
 def estimate_motion(fixed: Plane, moving: Plane) -> Array:
     """Track patches between two luma images and fit one motion. With nothing to track, it is none."""
+    if min(fixed.shape) < WINDOW:
+        return np.eye(3)
     if max(fixed.shape) > MAX_TRACKING_SIDE:
         return scaled(estimate_motion(cv2.pyrDown(fixed), cv2.pyrDown(moving)), 2)
     first, second = _trackable(fixed), _trackable(moving)
@@ -48,6 +53,7 @@ def estimate_motion(fixed: Plane, moving: Plane) -> Array:
     end, found, _ = cv2.calcOpticalFlowPyrLK(first, second, start, None, **options)
     back, returned, _ = cv2.calcOpticalFlowPyrLK(second, first, end, None, **options)
     kept = ((found & returned).ravel() > 0) & (np.linalg.norm(back - start, axis=1) < 1)
+    kept &= _likeness(_patches(first, start), _patches(second, end)) > MIN_LIKENESS  # noise tracks too
     if kept.sum() < MIN_POINTS:
         return np.eye(3)
     # Tracking from a sharp image to a blurred one errs the other way round on the way back.
@@ -67,7 +73,7 @@ def _corners(gray: Array) -> Array:
     reduction = 4 if min(gray.shape) >= 16 * CELLS else 1
     small = cv2.resize(gray, None, fx=1 / reduction, fy=1 / reduction, interpolation=cv2.INTER_AREA)
     strength = cv2.cornerMinEigenVal(small, 5)
-    margin = min(WINDOW // 2 // reduction, min(small.shape) // 4)
+    margin = WINDOW // 2 // reduction
     inner = strength[margin:-margin, margin:-margin]
     height, width = (max(1, side // CELLS) for side in inner.shape)
     down, across = len(inner) // height, inner.shape[1] // width
@@ -76,6 +82,20 @@ def _corners(gray: Array) -> Array:
     rows, columns = np.indices(best.shape)
     points = np.stack([columns * width + best % width, rows * height + best // width], axis=2)
     return np.asarray((points.reshape(-1, 2) + margin) * reduction, np.float32)
+
+
+def _patches(gray: Array, points: Array) -> Array:
+    """The window around each point, as rows of zero mean."""
+    offsets = (np.indices((WINDOW, WINDOW), np.float32).reshape(2, -1) - WINDOW // 2)[:, None]
+    x, y = points.T[..., None] + offsets
+    patches = cv2.remap(gray, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(patches - patches.mean(axis=1, keepdims=True))
+
+
+def _likeness(first: Array, second: Array) -> Array:
+    """The correlation of each pair of rows."""
+    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return np.asarray((first * second).sum(axis=1) / (lengths + 1e-9))
 
 
 def _fit(start: Array, end: Array) -> Array:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from analysis.arrays import Array, Image, Plane
 from analysis.errors import InputError
+from analysis.focus.holes import fill_from_nearest, measured_depth
 from analysis.focus.stack import check_slice_count
 
 BLUR_FRACTION = 12 / 1024
@@ -41,13 +41,7 @@ def synthetic_slices(image: Image, depth: Plane, slices: int) -> Iterator[Image]
 
 def inverse_depth(depth: Plane) -> Plane:
     """1 / depth, with each hole (zero, negative or NaN) filled from the nearest sample."""
-    holes = ~(depth > 0)
-    if holes.all():
-        raise InputError("The depth map holds no positive value.", "Depth is distance from the camera.")
-    if holes.any():
-        nearest = ndimage.distance_transform_edt(holes, return_distances=False, return_indices=True)
-        depth = depth[tuple(nearest)]
-    return np.asarray(1 / np.maximum(depth, 1e-30), np.float32)
+    return np.asarray(1 / np.maximum(fill_from_nearest(depth, measured_depth(depth)), 1e-30), np.float32)
 
 
 def _cluster_centres(nearness: Plane, count: int) -> Array:

@@ -23,6 +23,9 @@ class Survey:
     colour: Array
     """Each block's display-encoded colour, with white near 1: (rows', columns', channels)."""
 
+    light: Plane
+    """Each block's mean luma in linear light."""
+
     half: Plane
     """Display-encoded luma at half size."""
 
@@ -41,14 +44,19 @@ class Meter:
         block = 2 * max(2, math.ceil(math.sqrt(rows * columns / MAX_BLOCKS) / 2))
         return cls(block, preview.white_point(pixels), linear or pixels.dtype.kind == "f")
 
+    @property
+    def gamma(self) -> float:
+        """The power that takes encoded values back to light."""
+        return 2.0 if self.linear else 2.2
+
     def survey(self, pixels: Array) -> Survey:
         """The focus measure is the mean squared Laplacian of luma, at full and at half size."""
         height = STRIP_BLOCKS * self.block
         strips = [self._strip(pixels, top, top + height) for top in range(0, len(pixels), height)]
-        energy, colour, half = (np.concatenate(parts) for parts in zip(*strips, strict=True))
-        return Survey(cv2.GaussianBlur(energy, (0, 0), WINDOW_SIGMA_BLOCKS), colour, half)
+        energy, colour, light, half = (np.concatenate(parts) for parts in zip(*strips, strict=True))
+        return Survey(cv2.GaussianBlur(energy, (0, 0), WINDOW_SIGMA_BLOCKS), colour, light, half)
 
-    def _strip(self, pixels: Array, top: int, bottom: int) -> tuple[Array, Array, Array]:
+    def _strip(self, pixels: Array, top: int, bottom: int) -> tuple[Array, ...]:
         """Strips stay in the processor's cache. One block of margin above and below feeds the filters."""
         block, (rows, columns) = self.block, pixels.shape[:2]
         bottom = min(bottom, rows + -rows % block)
@@ -62,7 +70,8 @@ class Meter:
         energy = _block_energy(luma, block) + COARSE_WEIGHT * _block_energy(half, block // 2)
         samples = cv2.resize(strip, (2 * energy.shape[1], 2 * len(energy)), interpolation=cv2.INTER_LINEAR)
         colour = np.atleast_3d(_block_mean(self._encoded(samples), 2))
-        return energy[1:-1], colour[1:-1], half[block // 2 : -block // 2]
+        light = _block_mean(np.maximum(luma[::2, ::2], 0) ** self.gamma, block // 2)
+        return energy[1:-1], colour[1:-1], light[1:-1], half[block // 2 : -block // 2]
 
     def _encoded(self, values: Array) -> Array:
         """The square root stands in for the display curve, and makes shot noise even."""

@@ -13,8 +13,8 @@ from analysis.focus.stack import Stack
 from analysis.progress import Progress
 
 MIN_LIKENESS = 0.5
+MAX_STOPS = 2
 MIN_FOCUS_TRAVEL = 1.3
-GAMMA = 2.2
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,44 @@ class Registered:
 
 
 def register(stack: Stack, aligned: bool, progress: Progress) -> Registered:
-    energies, colours, chain = [], [], [np.eye(3)]
+    meter, motions, energy, colours, lights = _survey(stack, aligned, progress)
+    covered = np.ones(energy.shape, bool)
+    cells = []
+    for index, motion in enumerate(motions):
+        colour, light = colours[index].astype(np.float32), lights[index]
+        if not np.array_equal(motion, np.eye(3)):
+            motion = align.on_blocks(motion, meter.block)
+            covered[index] = align.warp(np.ones_like(light), motion, cv2.BORDER_CONSTANT) > 0.8
+            colour, light, energy[index] = (
+                align.warp(each, motion) for each in (colour, light, energy[index])
+            )
+            colours[index] = colour.astype(np.float16)
+        cells.append(np.stack([_cell_means(colour), _cell_means(light) ** (1 / meter.gamma)]))
+    if aligned:
+        _check_same_view(stack, cells)
+    gains = np.array([_gain(cells[stack.middle], each) for each in cells], np.float32)
+    _check_exposure(stack, gains**meter.gamma)
+    energy *= gains[:, None, None] ** 2
+    _check_focus_moved(energy)
+    guide, squares = np.zeros((2, *colours[0].shape), np.float32)
+    for gain, colour in zip(gains, colours, strict=True):
+        guide += gain * colour / len(stack)
+        squares += (gain * colour) ** 2 / len(stack)
+    spill = np.maximum(squares - guide**2, 0).mean(axis=2)
+    return Registered(
+        meter.block, motions, gains**2 if meter.linear else gains, covered, energy, guide, spill
+    )
+
+
+def _survey(
+    stack: Stack, aligned: bool, progress: Progress
+) -> tuple[Meter, Array, Array, list[Array], list[Plane]]:
+    """Read each slice once. Neighbours are the most alike, so motion is chained from one to the next."""
+    energies, colours, lights, chain = [], [], [], [np.eye(3)]
     previous = None
     progress("Measuring focus", 0, len(stack))
-    for index, pixels in enumerate(stack.checked()):
-        if index == 0:
+    for pixels in stack.checked():
+        if previous is None:
             meter, shape = Meter.suited_to(pixels, stack.linear), pixels.shape
         survey = meter.survey(pixels)
         del pixels
@@ -54,58 +87,34 @@ def register(stack: Stack, aligned: bool, progress: Progress) -> Registered:
         previous = survey.half
         energies.append(survey.energy)
         colours.append(survey.colour.astype(np.float16))
-        progress("Measuring focus", index + 1, len(stack))
-
+        lights.append(survey.light)
+        progress("Measuring focus", len(energies), len(stack))
     motions = np.array(chain) @ np.linalg.inv(chain[stack.middle])
     motions[[align.largest_shift_px(motion, shape) < align.STILL_PX for motion in motions]] = np.eye(3)
-    energy = np.stack(energies)
-    covered = np.ones(energy.shape, bool)
-    guide, squares = np.zeros((2, *colours[0].shape), np.float32)
-    lumas = []
-    for index, motion in enumerate(motions):
-        colour = colours[index].astype(np.float32)
-        if not np.array_equal(motion, np.eye(3)):
-            on_blocks = align.on_blocks(motion, meter.block)
-            colour, energy[index] = align.warp(colour, on_blocks), align.warp(energy[index], on_blocks)
-            covered[index] = align.warp(np.ones_like(energy[index]), on_blocks, cv2.BORDER_CONSTANT) > 0.8
-        guide += colour / len(stack)
-        squares += colour**2 / len(stack)
-        lumas.append(_brightness_cells(colour))
-    if aligned:
-        _check_same_view(stack, lumas)
-    gains = np.array([_gain(lumas[stack.middle], luma) for luma in lumas], np.float32)
-    energy *= gains[:, None, None] ** 2
-    _check_focus_moved(energy)
-    return Registered(
-        meter.block,
-        motions,
-        gains**2 if meter.linear else gains,
-        covered,
-        energy,
-        guide,
-        np.maximum(squares - guide**2, 0).mean(axis=2),
-    )
+    return meter, motions, np.stack(energies), colours, lights
 
 
-def _brightness_cells(colour: Array) -> Array:
-    """(2, 16, 16): mean brightness, averaged as encoded and as light."""
-    luma = np.maximum(cv2.transform(colour, np.full((1, colour.shape[2]), 1 / colour.shape[2])), 1e-3)
-    means = [cv2.resize(luma**p, (16, 16), interpolation=cv2.INTER_AREA) ** (1 / p) for p in (1, GAMMA)]
-    return np.stack(means)
+def _cell_means(values: Array) -> Array:
+    """Brightness on a 16x16 grid, flattened."""
+    means = cv2.resize(values, (16, 16), interpolation=cv2.INTER_AREA).reshape(256, -1).mean(axis=1)
+    return np.asarray(np.maximum(means, 1e-9))
 
 
 def _gain(reference: Array, cells: Array) -> float:
-    """Blur alone shifts one kind of mean or the other, so only a change that both show throughout counts."""
-    ratios = np.log(reference / cells).reshape(2, -1)
+    """Both hold means of encoded values, then means of light, encoded.
+
+    Blur alone shifts one kind of mean or the other, so only a change that both show throughout counts.
+    """
+    ratios = np.log(reference / cells)[:, reference[0] > reference[0].max() / 4]
     low, high = np.percentile(ratios, [20, 80], axis=1)
     if low.min() < 0.002 and high.max() > -0.002:
         return 1.0
     return float(np.exp(min(np.median(ratios, axis=1), key=abs)))
 
 
-def _check_same_view(stack: Stack, lumas: list[Array]) -> None:
+def _check_same_view(stack: Stack, cells: list[Array]) -> None:
     for index in range(1, len(stack)):
-        first, second = lumas[index - 1][0].ravel(), lumas[index][0].ravel()
+        first, second = cells[index - 1][0], cells[index][0]
         if max(first.std() / first.mean(), second.std() / second.mean()) < 0.1:
             continue  # too even to tell
         if min(first.std(), second.std()) < 1e-6 or np.corrcoef(first, second)[0, 1] < MIN_LIKENESS:
@@ -113,6 +122,16 @@ def _check_same_view(stack: Stack, lumas: list[Array]) -> None:
                 f"{stack.names[index - 1]} and {stack.names[index]} do not show the same view.",
                 "Give only the photographs of one stack, in the order of their focus.",
             )
+
+
+def _check_exposure(stack: Stack, light_gains: Array) -> None:
+    stops = np.abs(np.log2(light_gains))
+    if stops.max() > MAX_STOPS:
+        raise InputError(
+            f"{stack.names[stops.argmax()]} and {stack.names[stack.middle]} differ in exposure by more than "
+            f"{MAX_STOPS} stops.",
+            "Leave out any frame in which the lamp or flash failed.",
+        )
 
 
 def _check_focus_moved(energy: Array) -> None:

@@ -1,5 +1,6 @@
 """Which slice is sharp where, by generalized random walks (Shen, Cheng, Shi and Basu, 2011)."""
 
+import cv2
 import numpy as np
 from scipy import sparse, special
 
@@ -10,7 +11,8 @@ COLOUR_SIGMA = 0.1
 MIN_LINK = 1e-4
 SELECTIVITY = 8
 NOISE_DOUBT = 0.5
-SPILL_DOUBT = 2.0
+SPILL_DOUBT = 1.0
+SPILL_REACH_BLOCKS = 4
 MIN_CONFIDENCE = 1e-5
 
 
@@ -47,11 +49,12 @@ def confidence(energy: Array, spill: Plane) -> Plane:
     """How far a block's own vote counts. The walk fills in doubtful blocks from their neighbours.
 
     In a flat area the slice of most contrast is the noisiest, or the one in which a blurred edge from
-    nearby passes through. The second kind changes the block's colour by far more than its detail explains.
+    nearby passes through. The second kind changes colours around it by far more than its detail explains.
     """
     peak = energy.max(axis=0)
     blurred = np.partition(energy, len(energy) // 4, axis=0)[len(energy) // 4]
     detail = peak - blurred
+    spill = cv2.GaussianBlur(spill, (0, 0), SPILL_REACH_BLOCKS)
     doubt = NOISE_DOUBT * (blurred + np.percentile(peak, 5)) + SPILL_DOUBT * spill + 1e-12
     return np.asarray((detail / (detail + doubt)) ** 4 + MIN_CONFIDENCE)
 

@@ -20,11 +20,10 @@ def solve_spd(matrix: Matrix, rhs: Array, *, guess: Array | None = None, toleran
     from scipy import sparse
 
     matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
-    rhs = np.asarray(rhs, np.float64)
     if not (np.isfinite(matrix.data).all() and np.isfinite(rhs).all()):
         raise ConvergenceError("The linear system holds NaN or infinite values.")
     if not rhs.any():
-        return np.zeros_like(rhs)
+        return np.zeros(rhs.shape)
     matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix, np.int32)
     hierarchy = pyamg.ruge_stuben_solver(
         matrix,
@@ -36,9 +35,11 @@ def solve_spd(matrix: Matrix, rhs: Array, *, guess: Array | None = None, toleran
     )
     cycle = hierarchy.aspreconditioner()
     columns = rhs.reshape(len(rhs), -1).T
-    starts = np.zeros_like(columns) if guess is None else np.reshape(guess, (len(rhs), -1)).T
-    solved = [
-        conjugate_gradients(matrix.dot, column.copy(), cycle.matvec, guess=start, tolerance=tolerance)
-        for column, start in zip(columns, starts, strict=True)
-    ]
-    return np.stack(solved, axis=1).reshape(rhs.shape)
+    solved = np.zeros(columns.shape)
+    if guess is not None:
+        solved[:] = np.reshape(guess, (len(rhs), -1)).T
+    for x, column in zip(solved, columns, strict=True):
+        x[:] = conjugate_gradients(
+            matrix.dot, column.astype(float), cycle.matvec, guess=x, tolerance=tolerance
+        )
+    return solved.T.reshape(rhs.shape)

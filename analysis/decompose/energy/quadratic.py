@@ -9,6 +9,7 @@ from analysis.arrays import Array, Plane
 from analysis.sparse.general import Matrix
 from analysis.sparse.grid import GridMatrix
 from analysis.sparse.multigrid import solve_grid
+from analysis.sparse.stencil import OFFSETS
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Energy:
         """The energy with only the given parts of a `GridMatrix`."""
         zeros = np.zeros(shape, np.float32)
         matrix = GridMatrix(
-            np.zeros((0, *shape), np.float32) if links is None else links,
+            np.zeros((len(OFFSETS), *shape), np.float32) if links is None else links,
             zeros if mass is None else mass,
             sparse.csr_array((0, 0)) if rows is None else rows,
             sparse.csr_array((0, zeros.size), dtype=np.float32) if samples is None else samples,
@@ -41,14 +42,13 @@ class Energy:
 
     def __add__(self, other: "Energy") -> "Energy":
         a, b = self.matrix, other.matrix
-        links = a.links + b.links if len(a.links) and len(b.links) else max(a.links, b.links, key=len)
         if a.samples is b.samples:
             rows, samples = sparse.vstack([a.rows, b.rows], "csr"), a.samples
         elif a.samples.nnz and b.samples.nnz:
             rows, samples = sparse.block_diag([a.rows, b.rows], "csr"), sparse.vstack([a.samples, b.samples])
         else:
             rows, samples = (a.rows, a.samples) if a.samples.nnz else (b.rows, b.samples)
-        return Energy(GridMatrix(links, a.mass + b.mass, rows, samples), self.rhs + other.rhs)
+        return Energy(GridMatrix(a.links + b.links, a.mass + b.mass, rows, samples), self.rhs + other.rhs)
 
     def __rmul__(self, weight: float) -> "Energy":
         a = self.matrix

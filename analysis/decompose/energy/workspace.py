@@ -10,6 +10,7 @@ from analysis import preview
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.errors import InputError
+from analysis.focus.holes import fill_from_nearest as fill_from_nearest
 
 MAX_PIXELS = 500_000
 GAMMA = 2.2
@@ -89,15 +90,6 @@ def resized(values: Array, shape: tuple[int, ...]) -> Array:
         return np.dstack([resized(values[..., k : k + 4], shape) for k in range(0, values.shape[2], 4)])
     method = cv2.INTER_AREA if shape[0] < len(values) else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(values, shape[::-1], interpolation=method))
-
-
-def fill_from_nearest(values: Array, known: Mask) -> Array:
-    if known.all():
-        return values
-    from scipy import ndimage
-
-    nearest = ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)
-    return np.asarray(values[tuple(nearest)])
 
 
 def _encoded(linear: Array, white: float) -> Array:

@@ -1,0 +1,195 @@
+"""A dataset's focus pass: fused, registered to the color pass, decomposed and scored."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from analysis import images, preview, srgb
+from analysis.arrays import Array, Image, Mask
+from analysis.benchmark.metrics import METRICS
+from analysis.dataset import Burst, Scene
+from analysis.dataset.records import Record, fingerprint
+from analysis.decompose.energy.workspace import resized
+from analysis.decompose.files import PREVIEW_WIDTH, shown, side_by_side
+from analysis.decompose.method import Decomposition, Inputs
+from analysis.decompose.run import decompose
+from analysis.decompose.working import reduced
+from analysis.errors import InputError, QualityError
+from analysis.focus import align
+from analysis.focus.fusion import Fusion, fuse_stack
+from analysis.focus.stack import Stack
+from analysis.progress import Progress, silent
+from analysis.shots import Shot, develop_shots
+from analysis.truth.layers import Truth, load_truth
+
+_RECIPE = 1
+"""Raised when a change makes stored results wrong."""
+MIN_AGREEMENT = 0.9
+SCORED_METHODS = ("rgbf", "square-root", "constant-reflectance")
+SCORED_METRICS = ("grosse-lmse", "si-mse")
+
+
+class FocusRecord(Record):
+    """What `derived/<scene>/focus/<condition>/record.json` says."""
+
+    key: str
+    condition: str
+    take: str
+    shots: list[str]
+    """The slices, near to far: files in `shots/`."""
+    note: str = ""
+    """Why the bracket was not fused, registered or scored."""
+    parameters: dict[str, int | float] = {}
+    motion: list[list[float]] | None = None
+    """From (x, y, 1) in the color pass to the middle slice. Without it, results are in that slice's frame."""
+    agreement: float | None = None
+    """The correlation of the registered image with the color pass."""
+    scores: dict[str, dict[str, float]] = {}
+    """By method, then by "<layer> <metric>"; on the objects, at the working size."""
+
+
+def build_scene_focus(scene: Scene, progress: Progress = silent) -> list[FocusRecord]:
+    """Build whatever is out of date. A bracket that cannot be fused gets a `note` and stops nothing else."""
+    truth = None
+    with suppress(InputError):
+        truth = load_truth(scene)
+    records = []
+    for condition, bracket in scene.brackets().items():
+        shots = develop_shots(scene, bracket, progress)
+        color = scene.bursts("color").get(condition)
+        names = [shot.path.name for shot in shots]
+        key = fingerprint(_RECIPE, names, color and color.key, truth and truth.record.key)
+        path = _folder(scene, condition) / "record.json"
+        record = FocusRecord.load_derived(path)
+        if record is None or record.key != key or (record.parameters and not _complete(scene, condition)):
+            for stale in (path, *_results(scene, condition)):
+                stale.unlink(missing_ok=True)
+            record = FocusRecord(key=key, condition=condition, take=bracket[0].take.name, shots=names)
+            record = record.model_copy(update=_build(scene, condition, shots, color, truth, progress))
+            record.save(path, durable=False)
+        records.append(record)
+    return records
+
+
+def slice_previews(scene: Scene, condition: str, width: int = 1024) -> list[Array]:
+    """A bracket's slices from near to far, as 8-bit sRGB at one exposure, at most `width` wide."""
+    bracket = scene.brackets().get(condition)
+    if bracket is None:
+        raise InputError(f"{scene.name} has no finished focus pass under {condition}.")
+    slices = [
+        _in_srgb(preview.shrink(shot.binned(width), width), shot) for shot in develop_shots(scene, bracket)
+    ]
+    white = preview.white_point(slices[len(slices) // 2])
+    return [preview.display(image, white) for image in slices]
+
+
+def _folder(scene: Scene, condition: str) -> Path:
+    return scene.derived / "focus" / condition
+
+
+def _results(scene: Scene, condition: str) -> list[Path]:
+    layers = [
+        _folder(scene, condition) / f"{name}.tif" for name in ("fused", "reflectance", "shading", "depth")
+    ]
+    return layers + [_folder(scene, "previews") / f"{condition}-{name}.jpg" for name in ("layers", "depth")]
+
+
+def _complete(scene: Scene, condition: str) -> bool:
+    return all(path.exists() for path in _results(scene, condition))
+
+
+def _build(
+    scene: Scene,
+    condition: str,
+    shots: list[Shot],
+    color: Burst | None,
+    truth: Truth | None,
+    progress: Progress,
+) -> dict[str, object]:
+    """Write one bracket's results, and return what its record should add."""
+    names = [f"slice {index} under {condition}" for index in range(len(shots))]
+    try:
+        fusion = fuse_stack(Stack(names, lambda k: shots[k].image(), linear=True), progress=progress)
+    except (InputError, QualityError) as error:
+        return {"note": f"The bracket under {condition} was not fused. {error}"}
+    progress(f"Decomposing the bracket under {condition}", 0, 1)
+    motion, found = _registration(fusion, color and develop_shots(scene, [color])[0], condition)
+    image = align.warp(fusion.pixels, motion, interpolation=cv2.INTER_CUBIC)
+    focus = np.dstack(
+        [
+            align.warp(p, align.on_blocks(motion, fusion.block))
+            for p in np.moveaxis(fusion.probabilities, 2, 0)
+        ]
+    )
+    small = reduced(Inputs(image)).image
+    shape = small.shape[:2]
+    truth = truth if truth and "motion" in found and condition in truth.conditions else None
+    seen = align.warp(np.ones(image.shape[:2], np.float32), motion, cv2.BORDER_CONSTANT) > 0.99
+    inputs = Inputs(small, _shrunk(seen & truth.objects if truth else seen, shape), focus=focus)
+    try:
+        results = {name: decompose(inputs, name) for name in (SCORED_METHODS if truth else ["rgbf"])}
+        scores = _scores(results, truth, condition, seen) if truth else {}
+    except InputError as error:
+        return {"note": f"The bracket under {condition} was not decomposed. {error}"}
+
+    result, depth = results["rgbf"], resized(align.warp(fusion.relative_depth(), motion), shape)
+    fused = shown(_in_srgb(small, shots[0]), None, PREVIEW_WIDTH)
+    layers = side_by_side([_in_srgb(result.reflectance, shots[0]), result.shading], inputs.mask)
+    contents = (
+        images.quantize(srgb.encode(image), np.uint16),
+        result.reflectance,
+        result.shading,
+        depth,
+        np.hstack([fused, layers]),
+        preview.heat_map(np.where(inputs.mask, depth, np.nan), 0, len(shots) - 1),
+    )
+    for path, pixels in zip(_results(scene, condition), contents, strict=True):
+        images.write_image(path, pixels)
+    return found | {"parameters": result.parameters, "scores": scores}
+
+
+def _registration(fusion: Fusion, color: Shot | None, condition: str) -> tuple[Array, dict[str, object]]:
+    """The motion from the color pass to the fused image, and what to record of it."""
+    if color is None or color.record.shape != fusion.pixels.shape[:2]:
+        return np.eye(3), {"note": f"There is no color pass under {condition} to register the bracket to."}
+    fixed, moving = (
+        np.sqrt(np.maximum(cv2.pyrDown(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)), 0))
+        for image in (color.image(), fusion.pixels)
+    )
+    motion = align.estimate_motion(fixed, moving)
+    pair = [preview.shrink(luma, 512).ravel() for luma in (fixed, align.warp(moving, motion))]
+    agreement = float(np.corrcoef(pair)[0, 1])
+    if not agreement >= MIN_AGREEMENT:
+        note = (
+            f"The bracket under {condition} does not match the color pass (correlation {agreement:.2f}, "
+            f"below {MIN_AGREEMENT}), so it is not scored. Did the objects move, or was it shot before painting?"
+        )
+        return np.eye(3), {"note": note}
+    motion = align.scaled(motion, 2)
+    return motion, {"motion": motion.tolist(), "agreement": agreement}
+
+
+def _scores(
+    results: dict[str, Decomposition], truth: Truth, condition: str, seen: Mask
+) -> dict[str, dict[str, float]]:
+    layers, shape = truth[condition], results["rgbf"].shading.shape[:2]
+    mask = _shrunk(seen & layers.mask & truth.objects, shape)
+    true = {name: resized(getattr(layers, name), shape) for name in ("reflectance", "shading")}
+    return {
+        method: {
+            f"{name} {metric}": METRICS[metric](layer, getattr(result, name), mask)
+            for name, layer in true.items()
+            for metric in SCORED_METRICS
+        }
+        for method, result in results.items()
+    }
+
+
+def _shrunk(mask: Mask, shape: tuple[int, ...]) -> Mask:
+    return resized(mask.astype(np.float32), shape) > 0.999
+
+
+def _in_srgb(image: Image, shot: Shot) -> Image:
+    return np.asarray(cv2.transform(image, np.array(shot.record.to_srgb)))

@@ -1,0 +1,105 @@
+import cv2
+import numpy as np
+import pytest
+
+from analysis import images, srgb
+from analysis.benchmark.metrics import si_mse
+from analysis.decompose.energy import workspace
+from analysis.decompose.jeon import jeon
+from analysis.decompose.method import Inputs
+from analysis.decompose.proposals import object_windows
+from analysis.decompose.rgbf import rgbf
+from analysis.focus.defocus import synthetic_stack
+from analysis.focus.fusion import fuse
+
+both_methods = pytest.mark.parametrize("method", [rgbf, jeon])
+
+
+def painted_dome(rows=120, columns=160):
+    """Inputs and true shading of a Lambertian dome with a dark blue square painted on it."""
+    y, x = np.meshgrid(np.linspace(-0.5, 0.5, rows), np.linspace(-0.65, 0.65, columns), indexing="ij")
+    height = np.sqrt(1 - x**2 - y**2)
+    shading = np.float32(0.7 * height + 0.55 * x)
+    paint = np.where(((abs(x) < 0.25) & (abs(y) < 0.2))[..., None], (0.03, 0.1, 0.5), (0.8, 0.7, 0.5))
+    focus = np.dstack([height, 1 - height])[::4, ::4]
+    return Inputs(np.float32(paint * shading[..., None]), depth=np.float32(3 - height), focus=focus), shading
+
+
+@both_methods
+def test_paint_goes_to_reflectance_and_the_layers_give_back_the_image(method):
+    inputs, shading = painted_dome()
+    result = method(inputs)
+    assert np.allclose(result.reflectance * result.shading, inputs.image, rtol=1e-5)
+    assert si_mse(shading, result.shading) < 0.4 * si_mse(shading, inputs.image.mean(axis=2))
+
+
+@both_methods
+def test_exposure_and_depth_units_do_not_matter(method):
+    inputs, _ = painted_dome()
+    other = Inputs(inputs.image / 64, depth=inputs.depth * 1024, focus=inputs.focus)
+    assert np.allclose(method(other).shading, method(inputs).shading, rtol=0.01)
+
+
+@both_methods
+def test_what_lies_outside_the_mask_does_not_matter(method):
+    inputs, _ = painted_dome()
+    mask = np.broadcast_to(np.arange(160) < 100, (120, 160))
+    first, second = (
+        method(
+            Inputs(
+                np.where(mask[..., None], inputs.image, np.float32(fill)),
+                mask,
+                inputs.depth,
+                (),
+                inputs.focus,
+            )
+        )
+        for fill in (0, 9)
+    )
+    assert np.allclose(first.shading[mask], second.shading[mask])
+
+
+@both_methods
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (1, 300), (40, 13)])
+def test_tiny_flat_and_partly_black_images(method, shape):
+    image = np.full((*shape, 3), 0.5, np.float32)
+    image[:, 20:40] = 0
+    result = method(Inputs(image, depth=np.ones(shape, np.float32), focus=np.full((1, 1, 2), 0.5)))
+    assert np.allclose(result.reflectance * result.shading, image)
+
+
+def test_a_large_image_is_solved_small_and_keeps_a_shadow_edge_sharp(monkeypatch):
+    monkeypatch.setattr(workspace, "MAX_PIXELS", 80 * 60)
+    image = np.full((360, 480, 3), 0.8, np.float32)
+    image[:, 243:] = 0.2
+    result = rgbf(Inputs(image, focus=np.full((1, 1, 2), 0.5)))
+    assert result.parameters == {"working_columns": 80, "working_rows": 60}
+    row = np.log(result.shading[180, :, 0])
+    assert row[242] - row[243] > 0.7 * (row[220] - row[265]) > 0.5
+
+
+def test_a_gray_step_is_shading_on_one_surface_but_partly_paint_across_a_depth_edge():
+    image = np.full((60, 80, 3), 0.8, np.float32)
+    image[:, 40:] = 0.4
+    near = image[..., 0] > 0.5
+    steps = [
+        np.divide(*rgbf(Inputs(image, focus=np.dstack([side, ~side]) * 1.0)).reflectance[30, [35, 44], 0])
+        for side in (near | True, near)
+    ]
+    assert steps[1] > steps[0] + 0.05
+
+
+def test_an_object_gets_a_window():
+    image = np.full((200, 300, 3), 0.2, np.float32)
+    cv2.circle(image, (200, 80), 40, (0.9, 0.3, 0.1), -1)
+    assert np.abs(object_windows(image) - (160, 40, 240, 120)).max(axis=1).min() < 6
+
+
+def test_rgbf_beats_the_square_root_on_a_sintel_frame(real_data):
+    folder = real_data / "sintel" / "11"
+    image = images.read_image(folder / "clean.png")
+    fusion = fuse(synthetic_stack(image, images.read_depth(folder / "depth.npz")))
+    result = rgbf(Inputs(fusion.linear_image(), focus=fusion.probabilities))
+    truths = [images.read_image(folder / name, linear=True) for name in ("albedo.png", "shading.png")]
+    ours = sum(map(si_mse, truths, map(srgb.encode, (result.reflectance, result.shading))))
+    assert ours < 0.85 * sum(si_mse(truth, np.sqrt(srgb.encode(image))) for truth in truths)
