@@ -1,0 +1,185 @@
+"""The methods in a benchmark: built-in ones, and anyone else's as a function, a command or a folder."""
+
+import inspect
+import pkgutil
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from analysis import files, images, srgb
+from analysis.arrays import Image
+from analysis.benchmark.suite import file_stamp
+from analysis.decompose.energy.workspace import resized
+from analysis.decompose.method import Decomposition, Inputs
+from analysis.decompose.registry import METHODS, Need, method_name
+from analysis.decompose.run import decompose
+from analysis.errors import FileError, InputError
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    run: Callable[[str, Inputs], Any]
+    """Takes the case's name and its inputs; gives a `Decomposition` or (reflectance, shading)."""
+
+    source: str
+    stamp: str
+    """Changes when the method does, so that kept results are not mistaken for new ones."""
+
+    needs: Need | None = None
+    takes_lightings: bool = False
+
+
+def built_in(name: str) -> Entrant:
+    name = method_name(name)
+    needs = METHODS[name].needs
+    code = sorted(
+        path for part in ("decompose", "focus", "sparse") for path in _PACKAGE.glob(f"{part}/**/*.py")
+    )
+    stamp = files.checksum(b"".join(map(files.read_bytes, code)))
+    return Entrant(
+        name, lambda _, inputs: decompose(inputs, name), "built in", stamp, needs, needs == "lightings"
+    )
+
+
+def from_function(name: str, function: Callable[[Inputs], Any] | str, needs: Need | None = None) -> Entrant:
+    """A function of `Inputs`, or its address: `package.module:function` or `file.py:function`."""
+    if isinstance(function, str):
+        place, _, attribute = function.rpartition(":")
+        if not (place and attribute):
+            raise InputError(f"{function!r} names no function.", "Write file.py:function or module:function.")
+        address = f"{Path(place).absolute()}:{attribute}" if place.endswith(".py") else function
+        loaded = _loaded(address)
+        run, source, state = (lambda _, inputs: _loaded(address)(inputs)), function, address
+    else:
+        loaded, call = function, function
+        run, source, state = (
+            (lambda _, inputs: call(inputs)),
+            "function",
+            files.checksum(_pickled(name, function)),
+        )
+    code = getattr(inspect.unwrap(loaded), "__code__", None)
+    return Entrant(
+        name, run, source, state + file_stamp([Path(code.co_filename)] if code else []), needs, True
+    )
+
+
+def from_command(name: str, template: str, *, linear: bool = False) -> Entrant:
+    """A command line with {image} or {image_png}, {output}, and optionally {mask} and {depth}. No shell runs."""
+    try:
+        words = shlex.split(template)
+    except ValueError as error:
+        raise InputError(f"Cannot read the command of {name}: {error}.") from error
+    if "{output}" not in template or not ("{image}" in template or "{image_png}" in template):
+        raise InputError(f"The command of {name} needs {{output}}, and {{image}} or {{image_png}}.")
+    if not shutil.which(words[0]):
+        raise InputError(f"The command of {name} starts with {words[0]!r}, which is not a program here.")
+    stamp = repr((words, linear)) + file_stamp(Path(word) for word in words if len(word) < 250)
+    run = partial(_run_command, words, Path.cwd(), linear)
+    return Entrant(name, run, template, stamp, "depth" if "{depth}" in template else None)
+
+
+def from_folder(name: str, folder: Path, *, linear: bool = False) -> Entrant:
+    """Results made elsewhere: `<folder>/<case>/reflectance.tif` and `shading.tif`, or PNG or JPEG."""
+    if not folder.is_dir():
+        raise InputError(f"The results of {name} should be in {folder}, which is not a folder.")
+    root = folder.absolute()
+    stamp = repr((root, linear)) + file_stamp(sorted(root.rglob("*")))
+    return Entrant(name, lambda case, inputs: _read_layers(root / case, inputs, linear), str(folder), stamp)
+
+
+def outside_entrants(
+    functions: Sequence[str], commands: Sequence[str], folders: Sequence[str], *, linear: bool = False
+) -> list[Entrant]:
+    """Entrants from the `NAME=...` texts of the command line."""
+
+    def split(text: str) -> tuple[str, str]:
+        name, _, value = text.partition("=")
+        if not (name and value):
+            raise InputError(f"{text!r} gives the method no name.", "Write NAME=... .")
+        return name, value
+
+    return [
+        *(from_function(*split(text)) for text in functions),
+        *(from_command(*split(text), linear=linear) for text in commands),
+        *(
+            from_folder(name, Path(folder).expanduser(), linear=linear)
+            for name, folder in map(split, folders)
+        ),
+    ]
+
+
+def _pickled(name: str, function: object) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(function))
+    except Exception as error:
+        raise InputError(
+            f"{name} cannot be sent to a worker process: {error}.", "Give its address, file.py:function."
+        ) from error
+
+
+def _loaded(address: str) -> Any:
+    place, _, attribute = address.rpartition(":")
+    try:
+        if not place.endswith(".py"):
+            return pkgutil.resolve_name(address)
+        sys.path.append(str(Path(place).parent))  # last, so that a neighbouring analysis.py hides nothing
+        return runpy.run_path(place)[attribute]
+    except Exception as error:
+        raise InputError(f"Cannot load {address}: {type(error).__name__}: {error}.") from error
+
+
+def _run_command(words: list[str], folder: Path, linear: bool, case: str, inputs: Inputs) -> Decomposition:
+    contents = {
+        "{image}": ("image.tif", lambda: inputs.image),
+        "{image_png}": ("image.png", lambda: images.quantize(srgb.encode(inputs.image), np.uint16)),
+        "{mask}": ("mask.png", lambda: _mask_codes(inputs)),
+        "{depth}": ("depth.tif", lambda: inputs.depth),
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "output")
+        output.mkdir()
+        words = [word.replace("{output}", str(output)) for word in words]
+        for placeholder, (name, content) in contents.items():
+            if any(placeholder in word for word in words):
+                images.write_image(Path(scratch, name), np.asarray(content()))
+                words = [word.replace(placeholder, str(Path(scratch, name))) for word in words]
+        done = subprocess.run(
+            words, cwd=folder, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
+        )
+        if done.returncode:
+            last_words = done.stderr.decode(errors="replace").strip()[-300:]
+            raise FileError(f"The command ended with status {done.returncode}.", last_words)
+        return _read_layers(output, inputs, linear)
+
+
+def _mask_codes(inputs: Inputs) -> Any:
+    return np.uint8(255) * (np.ones(inputs.image.shape[:2], bool) if inputs.mask is None else inputs.mask)
+
+
+def _read_layers(folder: Path, inputs: Inputs, linear: bool) -> Decomposition:
+    rows, columns = inputs.image.shape[:2]
+
+    def read(*stems: str) -> Image:
+        names = [stem + suffix for stem in stems for suffix in (".tif", ".tiff", ".png", ".jpg")]
+        path = next((folder / name for name in names if (folder / name).is_file()), None)
+        if path is None:
+            raise FileError(f"There is no {stems[0]}.tif, .png or .jpg in {folder}.")
+        layer = images.read_image(path, linear=linear)
+        same_view = abs(len(layer) * columns / layer.shape[1] - rows) <= 1 and len(layer) > rows
+        return resized(layer, (rows, columns)) if same_view else layer
+
+    return Decomposition(read("reflectance", "albedo"), read("shading"))

@@ -1,0 +1,123 @@
+"""The public datasets: MIT, Sintel and the two-illuminant laboratory scenes."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from natsort import natsorted
+
+from analysis import files, images
+from analysis.arrays import Plane
+from analysis.benchmark.suite import (
+    ILLUMINATION,
+    LAYERS,
+    SAINI_TABLE,
+    Case,
+    Column,
+    Sample,
+    Suite,
+    file_stamp,
+    layer_columns,
+)
+from analysis.decompose.method import Inputs
+from analysis.errors import FileError
+
+_read_linear = partial(images.read_image, linear=True)
+_DPT_TAG = b"PIEH"
+
+
+def mit(folder: Path) -> Suite:
+    """The depth that comes with some copies is from photometric stereo, so methods are not given it."""
+    cases = [
+        Case(
+            each.name,
+            each.name,
+            partial(_read_masked, each, "diffuse.png", {layer: f"{layer}.png" for layer in LAYERS}),
+            file_stamp(sorted(each.glob("*.png"))),
+            read_lightings=tuple(
+                partial(_read_linear, path) for path in sorted(each.glob("light[0-9]*.png"))
+            ),
+        )
+        for each in _folders_with(folder, "diffuse.png")
+    ]
+    tables = {"Grosse's LMSE (gray layers, 20x20 windows)": layer_columns("grosse-lmse")}
+    return Suite("MIT intrinsic images", cases, tables, "mask.png", "linear RGB, as stored")
+
+
+def two_illuminant(folder: Path) -> Suite:
+    cases = [
+        Case(
+            each.name,
+            each.name.rsplit("_", 2)[0],
+            partial(_read_masked, each, "image.png", {ILLUMINATION: "illuminant.png"}),
+            file_stamp(sorted(each.glob("*.png"))),
+        )
+        for each in _folders_with(folder, "illuminant.png")
+    ]
+    tables = {"Light colour": [Column("angular, degrees", ILLUMINATION, "angular")]}
+    return Suite("Two-illuminant scenes", cases, tables, "mask.png", "linear RGB, as stored")
+
+
+def sintel(folder: Path) -> Suite:
+    """Either a folder for each frame, or the published `training/<pass>/<shot>/frame_NNNN.png`."""
+    cases = [
+        _sintel_case(
+            each.name, *(each / name for name in ("clean.png", "albedo.png", "shading.png", "depth.npz"))
+        )
+        for each in _folders_with(folder, "clean.png")
+    ]
+    root = folder / "training" if (folder / "training").is_dir() else folder
+    for clean in _visible(root.glob("clean/*/*.png")):
+        shot, number = clean.parent.name, re.sub(r".*_", "", clean.stem)
+        others = [
+            next(
+                (root / kind / shot).glob(f"[!.]*_{number}{suffix}"),
+                root / kind / shot / (clean.stem + suffix),
+            )
+            for kind, suffix in (("albedo", ".png"), ("shading", ".png"), ("depth", ".dpt"))
+        ]
+        cases.append(_sintel_case(f"{shot}/{clean.stem}", clean, *others))
+    colour_space = "sRGB files, decoded for the methods; layers encoded again for scoring"
+    return Suite("MPI Sintel", cases, SAINI_TABLE, "none", colour_space, simulated=True)
+
+
+def _sintel_case(name: str, clean: Path, albedo: Path, shading: Path, depth: Path) -> Case:
+    read_depth = _read_dpt if depth.suffix == ".dpt" else images.read_depth
+    return Case(
+        name,
+        name.partition("/")[0],
+        partial(_read_frame, clean, albedo, shading),
+        file_stamp([clean, albedo, shading, depth]),
+        read_depth=partial(read_depth, depth) if depth.exists() else None,
+    )
+
+
+def _folders_with(folder: Path, name: str) -> list[Path]:
+    """The folder itself, or those in it, or those in the `data` folder of MIT's archive."""
+    patterns = (name, f"*/{name}", f"data/*/{name}", f"MIT-intrinsic/data/*/{name}")
+    return [path.parent for pattern in patterns for path in _visible(folder.glob(pattern))]
+
+
+def _visible(paths: Iterable[Path]) -> list[Path]:
+    return natsorted((path for path in paths if not path.name.startswith(".")), key=str)
+
+
+def _read_masked(folder: Path, image: str, truth: dict[str, str]) -> Sample:
+    inputs = Inputs(_read_linear(folder / image), images.read_mask(folder / "mask.png"))
+    return Sample(inputs, {layer: _read_linear(folder / name) for layer, name in truth.items()})
+
+
+def _read_frame(clean: Path, albedo: Path, shading: Path) -> Sample:
+    truth = {"reflectance": images.read_image(albedo), "shading": images.read_image(shading)}
+    return Sample(Inputs(images.read_image(clean)), truth)
+
+
+def _read_dpt(path: Path) -> Plane:
+    """Sintel's depth format: a tag, the width and the height, then float32 rows."""
+    data = files.read_bytes(path)
+    columns, rows = (int.from_bytes(data[start : start + 4], "little") for start in (4, 8))
+    if data[:4] != _DPT_TAG or len(data) != 12 + 4 * rows * columns:
+        raise FileError(f"{path} is not a whole Sintel depth file.")
+    return np.frombuffer(data, "<f4", offset=12).reshape(rows, columns).copy()

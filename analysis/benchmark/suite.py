@@ -1,0 +1,108 @@
+"""What every dataset layout is turned into: cases to decompose, and the tables that sum them up."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from analysis.arrays import Image, Plane
+from analysis.decompose.energy.workspace import resized
+from analysis.decompose.method import Inputs
+from analysis.decompose.run import require_size
+from analysis.decompose.working import resized_inputs
+
+LAYERS = ("reflectance", "shading")
+AVERAGE = "average"
+ILLUMINATION = "illumination"
+DISPLAY_METRICS = ("si-mse", "chen-lmse", "dssim")
+"""Defined on sRGB-encoded layers. The others take linear ones."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    inputs: Inputs
+    truth: dict[str, Image]
+    """Linear, by layer: reflectance, shading, illumination."""
+
+    def fitted(self, side_px: int) -> "Sample":
+        """The same with its longer side at most this long."""
+        full = self.inputs.image.shape[:2]
+        shape = tuple(max(1, round(length * min(1, side_px / max(full)))) for length in full)
+        return Sample(
+            resized_inputs(self.inputs, shape),
+            {name: resized(layer, shape) for name, layer in self.truth.items()},
+        )
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    """A relative path, such as `teapot/OB`."""
+
+    scene: str
+    """Cases of one scene are not independent, so the bootstrap draws them together."""
+
+    read: Callable[[], Sample]
+    stamp: str
+    """Changes when the data does."""
+
+    group: str = ""
+    read_depth: Callable[[], Plane] | None = None
+    read_lightings: tuple[Callable[[], Image], ...] = ()
+
+    def offers(self, need: str | None) -> bool:
+        """Focal stacks are simulated from depth, as in Saini et al."""
+        return need is None or bool(self.read_lightings if need == "lightings" else self.read_depth)
+
+    def load(self, side_px: int, lightings: bool) -> Sample:
+        sample = self.read()
+        depth = self.read_depth() if self.read_depth else None
+        for name, array in {**sample.truth, "mask": sample.inputs.mask, "depth": depth}.items():
+            if array is not None:
+                require_size(f"Its {name}", array, sample.inputs.image)
+        sample = replace(sample, inputs=replace(sample.inputs, depth=depth)).fitted(side_px)
+        shape = sample.inputs.image.shape[:2]
+        others = [resized(read(), shape) for read in self.read_lightings if lightings]
+        return replace(sample, inputs=replace(sample.inputs, lightings=others))
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    layer: str
+    metric: str
+    group: str | None = None
+    """None takes every case."""
+
+    @property
+    def score(self) -> str:
+        return f"{self.layer}/{self.metric}"
+
+
+@dataclass(frozen=True)
+class Suite:
+    layout: str
+    cases: list[Case]
+    tables: dict[str, list[Column]]
+    mask: str
+    colour_space: str
+    simulated: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def measures(self) -> list[tuple[str, str]]:
+        """Each (layer, metric) that the tables need."""
+        columns = [column for table in self.tables.values() for column in table if column.layer != AVERAGE]
+        return list(dict.fromkeys((column.layer, column.metric) for column in columns))
+
+
+def layer_columns(*metrics: str) -> list[Column]:
+    return [Column(f"{metric} {layer}", layer, metric) for metric in metrics for layer in (*LAYERS, AVERAGE)]
+
+
+SAINI_TABLE = {"Saini et al., table 1 (sRGB-encoded layers)": layer_columns(*DISPLAY_METRICS)}
+
+
+def file_stamp(paths: Iterable[Path]) -> str:
+    return repr(
+        [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.is_file()]
+    )

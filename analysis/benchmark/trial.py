@@ -1,0 +1,122 @@
+"""Running and scoring methods on one case. It runs as a process of its own, which a method may bring down."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analysis import images, preview, srgb
+from analysis.arrays import Array
+from analysis.benchmark import metrics
+from analysis.benchmark.entrants import Entrant
+from analysis.benchmark.outcome import Outcome, Slot
+from analysis.benchmark.suite import AVERAGE, DISPLAY_METRICS, ILLUMINATION, LAYERS, Case, Sample
+from analysis.benchmark.supervisor import Entries
+from analysis.decompose.files import shown
+from analysis.decompose.method import Decomposition
+from analysis.decompose.run import require_size
+from analysis.errors import AnalysisError, InputError
+
+TILE_PX = 280
+FULL_SCALE_DEG = 30
+
+
+def run_trials(
+    case: Case,
+    side_px: int,
+    lightings: bool,
+    measures: Sequence[tuple[str, str]],
+    entries: Entries,
+    scratch: Path,
+) -> None:
+    sample = case.load(side_px, lightings)
+    mask = sample.inputs.mask
+    tiles = [shown(layer, mask, TILE_PX) for layer in (*sample.truth.values(), sample.inputs.image)]
+    images.write_image(entries[0][1].truth_picture, np.hstack(tiles))
+    for index, (entrant, slot) in enumerate(entries):
+        (scratch / f"started.{index}").touch()
+        try:
+            outcome = _trial(case, sample, pickle.loads(entrant), measures, slot)
+        except Exception as error:
+            reason = str(error) if isinstance(error, AnalysisError) else f"{type(error).__name__}: {error}"
+            outcome = Outcome(error=reason)
+        slot.save(outcome)
+
+
+def _trial(
+    case: Case, sample: Sample, entrant: Entrant, measures: Sequence[tuple[str, str]], slot: Slot
+) -> Outcome:
+    inputs = deepcopy(sample.inputs)  # a method that writes into its input must not affect the next
+    started = time.perf_counter()
+    result = entrant.run(case.name, inputs)
+    seconds = time.perf_counter() - started
+    estimates = _estimates(result, sample)
+    scores = {}
+    for layer, metric in measures:
+        pair = [sample.truth[layer], estimates[layer]]
+        if metric in DISPLAY_METRICS:
+            pair = [srgb.encode(values) for values in pair]
+        scores[f"{layer}/{metric}"] = metrics.METRICS[metric](pair[0], pair[1], sample.inputs.mask)
+        if all(f"{each}/{metric}" in scores for each in LAYERS):
+            scores[f"{AVERAGE}/{metric}"] = sum(scores[f"{each}/{metric}"] for each in LAYERS) / 2
+    images.write_image(slot.picture, _picture(sample, estimates))
+    rows, columns = sample.inputs.image.shape[:2]
+    return Outcome(scores, None, seconds, f"{columns}x{rows}", getattr(result, "parameters", {}))
+
+
+def _estimates(result: Any, sample: Sample) -> dict[str, Array]:
+    pair = (result.reflectance, result.shading) if isinstance(result, Decomposition) else result
+    if not isinstance(pair, tuple | list) or len(pair) != len(LAYERS):
+        raise InputError(
+            f"It returned {type(result).__name__}, not a Decomposition or (reflectance, shading)."
+        )
+    estimates, mask = {}, sample.inputs.mask
+    for name, given in zip(LAYERS, pair, strict=True):
+        layer = np.atleast_3d(np.asarray(given, np.float32))
+        require_size(f"Its {name}", layer, sample.inputs.image)
+        layer = np.where(True if mask is None else mask[..., None], layer, np.zeros(3, np.float32))
+        if not np.isfinite(layer).all():
+            raise InputError(f"Its {name} holds NaN or infinite values.")
+        estimates[name] = layer
+    return estimates | {ILLUMINATION: estimates["shading"]}
+
+
+def _picture(sample: Sample, estimates: dict[str, Array]) -> Array:
+    """Both layers, then an error map for each true layer."""
+    mask = sample.inputs.mask
+    tiles = [shown(estimates[layer], mask, TILE_PX) for layer in LAYERS]
+    for layer, truth in sample.truth.items():
+        if layer == ILLUMINATION:
+            error = metrics.angles_deg(truth, estimates[layer], mask) / FULL_SCALE_DEG
+        else:
+            error = metrics.scaled_error(truth, estimates[layer], mask)
+        tiles.append(preview.heat_map(preview.shrink(error, TILE_PX), 0, 1))
+    return np.hstack(tiles)
+
+
+def _end_with_supervisor() -> None:
+    """The supervisor holds our input open for as long as it lives."""
+    os.read(sys.stdin.fileno(), 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def main(job: Path) -> None:
+    threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    import_paths, packed, entries = pickle.loads(job.read_bytes())
+    sys.path += [path for path in import_paths if path not in sys.path]
+    try:
+        run_trials(**pickle.loads(packed), entries=entries, scratch=job.parent)
+    except AnalysisError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
