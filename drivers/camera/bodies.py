@@ -43,9 +43,9 @@ COMMON = (
     Setting("highisonr", "Off", "switch High ISO NR off", required=False),
     Setting("bracketing", "Off", "switch bracketing off", required=False),
     Setting("burstnumber", "1", "set the release mode to S", required=False),
-    # With the card as its medium, a D300 also refuses live view.
-    Setting("recordingmedia", "SDRAM", "switch the camera off and on", required=False),
 )
+RECORD_TO_MEMORY = Setting("recordingmedia", "SDRAM", "switch the camera off and on", required=False)
+"""With the card as its medium, a D300 refuses live view."""
 
 BODIES = {
     "D300": Body(

@@ -9,7 +9,7 @@ from typing import Any
 import gphoto2 as gp
 
 from drivers.camera import choices, focus
-from drivers.camera.bodies import COMMON, DEVICE, MANUAL_MODE, Setting, body_of
+from drivers.camera.bodies import COMMON, DEVICE, MANUAL_MODE, RECORD_TO_MEMORY, Setting, body_of
 from drivers.camera.link import CHECK_CABLE, Link, Refusal
 from drivers.errors import DeviceError, DeviceSetupError
 
@@ -90,7 +90,7 @@ class Session:
     def _start_live_view(self) -> None:
         if self._in_live_view and self._link.read("d1a2") != "0":  # The body leaves it when hot.
             return
-        self._force(self._body.live_view)
+        self._force((RECORD_TO_MEMORY, *self._body.live_view))
         self._link.write("viewfinder", "1")
         self._in_live_view = True
 

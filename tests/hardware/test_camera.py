@@ -56,6 +56,7 @@ def test_snapshot_settings_are_replaced_whatever_the_locale_and_home_is_untouche
     assert forced.items() <= emulators.camera_properties().items()
     camera.apply(Exposure(2.5, 8, 200))
     assert read_tags(camera.capture().data).exposure_s == 2.5
+    camera.preview()
     camera.close()
     assert emulators.camera_properties()[p.MEDIUM] == before[p.MEDIUM]
     assert [path.read_text() for path in home.rglob("*") if path.is_file()] == [theirs]
@@ -92,6 +93,15 @@ def test_a_fault_is_reported_and_leaves_no_frame_behind(emulators, nikon_on, rig
     camera.close()
     file = ready(nikon_on(emulators)).capture()  # A new driver, which knows no shutter count to expect.
     assert (light_of(file), file.shutter_count) == ("YG", rig.reload().shutter_count)
+
+
+def test_a_link_that_drops_while_emptying_the_memory_is_not_taken_for_an_empty_memory(emulators, nikon_on):
+    camera = ready(nikon_on(emulators))
+    for attempt in (camera.capture, camera.open):
+        emulators.inject("dropped link")
+        with pytest.raises(DeviceError, match="USB cable"):
+            attempt()
+    assert ready(camera).capture().shutter_count == 2
 
 
 def test_a_busy_body_and_an_extra_jpeg_cost_nothing(emulators, nikon_on):
