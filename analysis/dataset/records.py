@@ -36,8 +36,12 @@ class Record(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        return cls.parse(files.read_bytes(path), path)
+
+    @classmethod
+    def parse(cls, data: bytes, path: Path) -> Self:
         try:
-            return cls.model_validate_json(files.read_bytes(path))
+            return cls.model_validate_json(data)
         except ValidationError as error:
             first = error.errors()[0]
             detail = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()

@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,6 +63,12 @@ class StoredDepth:
         return buffer.getvalue()
 
 
+@lru_cache(maxsize=16)
+def _parsed_plan(path: Path, data: bytes) -> Plan:
+    """A scene's few plans are consulted over and over."""
+    return Plan.parse(data, path)
+
+
 @dataclass(frozen=True)
 class Take:
     folder: Path
@@ -77,7 +83,7 @@ class Take:
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan.load(self.plan_path)
+        return _parsed_plan(self.plan_path, files.read_bytes(self.plan_path))
 
     def frame(self, step: Step) -> Frame:
         return Frame(self.folder / f"{step.name}.json")
