@@ -15,7 +15,7 @@ MOST_STEPS = 120
 
 def kernel(function: Function) -> Function:
     """Compile without reference counting: nothing here allocates, and counting would dominate the time."""
-    options = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False}
     return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
 
 
@@ -55,15 +55,18 @@ def _slope(across: float, y: float, bottom: float, top: float, half_height: floa
 @kernel
 def _solid_distance(solid: Any, point: Triple) -> float:
     a, b, c = point[0] - solid.centre[0], point[1] - solid.centre[1], point[2] - solid.centre[2]
-    axes, rounding = solid.axes, solid.rounding
+    axes = solid.axes
+    rounding: float = solid.rounding
     x = axes[0] * a + axes[1] * b + axes[2] * c
     y = axes[3] * a + axes[4] * b + axes[5] * c
     z = axes[6] * a + axes[7] * b + axes[8] * c
-    wide, high, deep = solid.size[0], solid.size[1], solid.size[2]
+    size: Triple = (solid.size[0], solid.size[1], solid.size[2])
+    wide, high, deep = size
     if solid.kind == BOX:
         a, b, c = abs(x) - wide + rounding, abs(y) - high + rounding, abs(z) - deep + rounding
         outside = (max(a, 0.0), max(b, 0.0), max(c, 0.0))
-        return math.sqrt(dot(outside, outside)) + min(max(a, max(b, c)), 0.0) - rounding
+        inside: float = min(max(a, max(b, c)), 0.0)
+        return math.sqrt(dot(outside, outside)) + inside - rounding
     if solid.kind == WEDGE:
         side = _corner(_slope(abs(x), y, wide, 0.0, high), abs(z) - deep, rounding)
         return _corner(side, abs(y) - high, rounding)

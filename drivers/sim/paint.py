@@ -28,7 +28,7 @@ PALETTE = PAINTS_RGB / GRAY_PAINT_RGB
 
 
 def _texels(points_mm: Doubles) -> NDArray[np.int32]:
-    return np.rint((points_mm + np.array([PAINT_SPAN_MM / 2, 0])) * PAINT_TEXELS_PER_MM).astype(np.int32)
+    return np.asarray(np.rint((points_mm + np.array([PAINT_SPAN_MM / 2, 0])) * PAINT_TEXELS_PER_MM), np.int32)
 
 
 def _stroke(canvas: Canvas, x_mm: Doubles, y_mm: Doubles, width_mm: float, paint: int) -> None:

@@ -95,7 +95,7 @@ def _rationals(*values: float) -> list[int]:
 def dng_bytes(
     frame: NDArray[np.uint16], sensor: SensorProfile, exposure: Exposure, shutter_count: int
 ) -> bytes:
-    tags = [
+    tags: list[tuple[str, str, int, object]] = [
         ("Make", "s", 0, MAKE),
         ("Model", "s", 0, sensor.model),
         ("Orientation", "H", 1, 1),
@@ -114,7 +114,7 @@ def dng_bytes(
         ("CalibrationIlluminant1", "H", 1, 21),  # D65
     ]
     file = io.BytesIO()
-    extratags = [(tifffile.TIFF.TAGS[name], *rest, True) for name, *rest in tags]
+    extratags = [(name, kind, count, value, True) for name, kind, count, value in tags]
     tifffile.imwrite(
         file,
         frame,

@@ -17,12 +17,27 @@ PAINT_SPAN_MM = 320.0
 Triple = tuple[float, float, float]
 
 SOLID_RECORD = np.dtype(
-    [("kind", "i8"), ("centre", "f8", 3), ("axes", "f8", 9), ("size", "f8", 3)]
-    + [("rounding", "f8"), ("blend", "f8")]
+    [
+        ("kind", "i8"),
+        ("centre", "f8", 3),
+        ("axes", "f8", 9),
+        ("size", "f8", 3),
+        ("rounding", "f8"),
+        ("blend", "f8"),
+    ]
 )
 BODY_RECORD = np.dtype(
-    [("first", "i8"), ("stop", "i8"), ("material", "i8"), ("low", "f8", 3), ("high", "f8", 3)]
-    + [("origin", "f8", 3), ("lightness", "f8"), ("gloss", "f8"), ("paint_slope", "f8")]
+    [
+        ("first", "i8"),
+        ("stop", "i8"),
+        ("material", "i8"),
+        ("low", "f8", 3),
+        ("high", "f8", 3),
+        ("origin", "f8", 3),
+        ("lightness", "f8"),
+        ("gloss", "f8"),
+        ("paint_slope", "f8"),
+    ]
 )
 
 
@@ -43,7 +58,7 @@ class Solid:
         across, up, deep = self.size
         if self.kind in (CONE, RING):
             across = deep = across + up if self.kind == RING else max(across, deep)
-        return np.abs(self.rotation) @ np.array([across, up, deep]) + self.blend / 4 + 0.1
+        return np.asarray(np.abs(self.rotation) @ np.array([across, up, deep]) + self.blend / 4 + 0.1)
 
 
 @dataclass(frozen=True)
@@ -89,7 +104,8 @@ def ball(at: Triple, radius: float, blend: float = 0) -> Solid:
 
 def records(bodies: Sequence[Body]) -> tuple[np.ndarray, np.ndarray]:
     """The solids and the bodies as the tracer reads them."""
-    solid_rows, body_rows = [], []
+    solid_rows: list[tuple[object, ...]] = []
+    body_rows = []
     for body in bodies:
         first = len(solid_rows)
         solid_rows += [

@@ -57,7 +57,7 @@ class _Axis:
     mm: Floats
     footprint_mm: Floats
 
-    def inside(self, margin_mm: Floats) -> Floats:
+    def inside(self, margin_mm: np.ndarray) -> Floats:
         """The share of each pixel that is inside an edge this far away."""
         return np.asarray(0.5 + 0.5 * np.tanh(1.7 * margin_mm / self.footprint_mm))
 
@@ -72,7 +72,7 @@ class _Axis:
 
 
 def _checkerboard(across: _Axis, down: _Axis) -> tuple[Floats, Floats]:
-    pattern, printed, card = np.float32(1), np.float32(1), np.float32(1)
+    pattern, printed, card = np.ones((3, *across.mm.shape), np.float32)
     for axis, corners in zip((across, down), CHECKERBOARD_CORNERS, strict=True):
         cell, offset_mm = axis.cells(corners + 3, SQUARE_MM)
         pattern = pattern * (1 - 2 * (cell % 2)) * (2 * axis.inside(SQUARE_MM / 2 - offset_mm) - 1)
@@ -114,5 +114,5 @@ class Target:
         across, down = (_Axis(mm, np.hypot(*np.gradient(mm)) + 1e-6) for mm in (x * depth_mm, y * depth_mm))
         albedo, card = (_checkerboard if self.name == "checkerboard" else _colorchecker)(across, down)
         card = np.where(depth_mm < BACKDROP_MM, card, 0)
-        albedo = BACKDROP_ALBEDO + card[..., None] * (albedo - BACKDROP_ALBEDO)
-        return albedo.astype(np.float32), np.where(card > 0.5, depth_mm, np.float32(BACKDROP_MM))
+        seen = BACKDROP_ALBEDO + card[..., None] * (albedo - BACKDROP_ALBEDO)
+        return seen.astype(np.float32), np.where(card > 0.5, depth_mm, np.float32(BACKDROP_MM))

@@ -53,7 +53,7 @@ def exact_layers(spec: RigSpec, scene: Scene, left: str, right: str) -> Truth:
     matte = Lighting(lighting.diffuse, _OFF)
     shot = Shot(spec.width, spec.height, scene, True, matte, WORKING_FOCUS_STEPS, BASE_F_NUMBER)
     gray, color = picture(replace(shot, painted=False)), picture(shot)
-    illumination = gray / np.array(GRAY_PAINT_RGB, np.float32)
+    illumination: Floats = np.divide(gray, GRAY_PAINT_RGB, dtype=np.float32)
     length = np.sqrt(cv2.transform(illumination**2, np.ones((1, 3))))[..., None]
     np.divide(illumination, length, out=illumination, where=length > 0)
     found = _survey(scene, spec.width, spec.height)
