@@ -17,6 +17,7 @@ INFRARED_ALBEDO = {OBJECT: 0.28, PLATE: 0.16, WITNESS: 0.23, CHROME: 0.002, TENT
 INFRARED_AT_1_M = 16_000.0
 """The reading from a white surface that faces the camera."""
 WEAKEST_INFRARED = 110.0
+NEAREST_MM = 500.0
 DARK_ALBEDO = 0.06
 DARK_BIAS_MM = 10.0
 STEP_MM = 40.0
@@ -59,12 +60,12 @@ def _echo(subject: Scene | Target) -> _Echo:
     mixed_mm = cv2.GaussianBlur(returned * depth_mm, (0, 0), _SOFTNESS_PX) / infrared
     flying = at_step & (np.abs(mixed_mm - depth_mm) > STEP_MM / 8)
     dark = (albedo < DARK_ALBEDO).astype(np.float32)
-    weak = np.clip(2 - infrared / WEAKEST_INFRARED, 0, 1)
+    lost = np.where(depth_mm < NEAREST_MM, 1, np.clip(2 - infrared / WEAKEST_INFRARED, 0, 1))
     return _Echo(
         np.where(at_step, mixed_mm, depth_mm) + DARK_BIAS_MM * dark,
         _axial_sigma_mm(depth_mm, facing) * (1 + 1.5 * dark + 2 * flying.astype(np.float32)),
         infrared,
-        np.maximum(weak, np.float32(FLYING_DROPPED) * flying),
+        np.maximum(lost, np.float32(FLYING_DROPPED) * flying),
     )
 
 

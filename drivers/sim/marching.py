@@ -15,7 +15,7 @@ MOST_STEPS = 120
 
 def kernel(function: Function) -> Function:
     """Compile without reference counting: nothing here allocates, and counting would dominate the time."""
-    options: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False}
+    options: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False, "forceinline": True}
     return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
 
 
