@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from analysis.errors import InputError
 
 CONNECT_TIMEOUT_S = 10
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
 def open_executor(
@@ -30,6 +30,7 @@ def _local(workers: int | None) -> Iterator[Executor]:
     cores = loky.cpu_count()
     workers = workers or cores
     environment = dict.fromkeys(_THREAD_VARIABLES, str(max(1, cores // workers)))
+    environment["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin, and starve the other workers
     environment["PYTHONSAFEPATH"] = "1"  # a file in the current folder must not stand in for a library
     executor = loky.ProcessPoolExecutor(workers, env=environment, initializer=_leave_interrupts_to_parent)
     try:

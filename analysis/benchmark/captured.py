@@ -65,7 +65,7 @@ class _Scene:
 
 def dataset(folder: Path) -> Suite:
     data = Dataset(folder)
-    scenes = [scene for scene in data.scenes() if not scene.record().abandoned_utc]
+    scenes = [scene for scene in data.scenes() if not scene.record.abandoned_utc]
     unbuilt = [scene.name for scene in scenes if not truth_path(scene).exists()]
     if len(unbuilt) == len(scenes):
         raise InputError(f"{folder} has no ground truth yet.", "Build it with `station truth`.")

@@ -143,7 +143,7 @@ def _loaded(address: str) -> Any:
 
 
 def _run_command(words: list[str], folder: Path, linear: bool, case: str, inputs: Inputs) -> Decomposition:
-    contents = {
+    contents: dict[str, tuple[str, Callable[[], Any]]] = {
         "{image}": ("image.tif", lambda: inputs.image),
         "{image_png}": ("image.png", lambda: images.quantize(srgb.encode(inputs.image), np.uint16)),
         "{mask}": ("mask.png", lambda: _mask_codes(inputs)),

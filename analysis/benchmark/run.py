@@ -18,7 +18,7 @@ from analysis.benchmark.entrants import Entrant, built_in
 from analysis.benchmark.formats import write_reports
 from analysis.benchmark.outcome import Outcome, Slot
 from analysis.benchmark.suite import Suite
-from analysis.benchmark.supervisor import supervise
+from analysis.benchmark.supervisor import Entries, supervise
 from analysis.benchmark.tables import Report, Result, summarise
 from analysis.decompose.registry import BASELINES, METHODS
 from analysis.errors import AnalysisError, FileError, InputError
@@ -141,7 +141,9 @@ def _protocol(
     }
 
 
-def _jobs(suite: Suite, entrants: list[Entrant], slots: Slots, side_px: int) -> list[tuple[Any, ...]]:
+def _jobs(
+    suite: Suite, entrants: list[Entrant], slots: Slots, side_px: int
+) -> list[tuple[str, bytes, Entries]]:
     """One for each case with results still to come. It clears their slots."""
     packed = {entrant.name: cloudpickle.dumps(entrant) for entrant in entrants}
     jobs = []

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Array
 from analysis.decompose.method import Decomposition, Inputs
@@ -34,7 +35,8 @@ def decompose(inputs: Inputs, method: str = DEFAULT, **parameters: Any) -> Decom
         inputs = replace(inputs, focus=_simulated_focus(inputs.image, inputs.depth))
     if entry.needs and ((given := getattr(inputs, entry.needs)) is None or len(given) == 0):
         raise InputError(f"{name} needs {entry.needs}.", _REMEDIES[entry.needs])
-    result: Decomposition = entry.load()(inputs, **parameters)
+    with threadpool_limits(1, "blas"):  # on vectors this short its threads only spin
+        result: Decomposition = entry.load()(inputs, **parameters)
     return replace(result, parameters=defaults | parameters | result.parameters)
 
 

@@ -59,7 +59,7 @@ def layers(
     rows, columns = mask.shape
     full = inputs.image.shape[:2]
     colour = None if light is None else resized(light, full)
-    reflectance = inputs.image.copy() if colour is None else inputs.image / colour
+    reflectance: Array = inputs.image.copy() if colour is None else inputs.image / colour
     brightness = channel_mean(reflectance)
     log_reflectance = fill_from_nearest(log_reflectance.astype(np.float32), mask)
     level = np.exp(np.clip(log_reflectance - np.percentile(log_reflectance[mask], 99), -20, 20))
@@ -80,7 +80,7 @@ def layers(
     )
 
 
-def _enlarged(shading: Plane, guide: Image, mask: Mask) -> Plane:
+def _enlarged(shading: Array, guide: Image, mask: Mask) -> Plane:
     """Shading at the guide's size, with its edges."""
     small = resized(guide, mask.shape)
     workspace = Workspace(guide, small, small, mask, preview.white_point(small[mask][None]))

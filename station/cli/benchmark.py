@@ -67,14 +67,17 @@ def bench(
     json: JsonOption = False,
 ) -> None:
     """Score methods on a dataset. The same command again resumes."""
-    from analysis.benchmark.entrants import outside_entrants
+    from analysis.benchmark.entrants import Entrant, outside_entrants
     from analysis.benchmark.formats import as_json
     from analysis.benchmark.run import run_benchmark
 
     if context.args and not methods:
         raise typer.BadParameter(f"unexpected {context.args[0]!r}; methods follow --methods.")
     names = [name for text in (*(methods or []), *context.args) for name in text.split(",") if name]
-    chosen = [*names, *outside_entrants(function or [], command or [], results or [], linear=linear)]
+    chosen: list[str | Entrant] = [
+        *names,
+        *outside_entrants(function or [], command or [], results or [], linear=linear),
+    ]
     with progress_bar() as progress:
         report = run_benchmark(
             data,

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from analysis.arrays import Image, Plane
+from analysis.arrays import Array, Image, Plane
 from analysis.decompose.default.colour import blurred, log_chroma, trust
 from analysis.decompose.default.gradients import gated_retinex
 from analysis.decompose.default.light import light_colour
@@ -40,7 +40,7 @@ def default_method(
     mask = counted(small) & (channel_mean(small.image) > 0)
     image = fill_from_nearest(small.image / small.image.mean(where=mask[..., None], dtype=float).item(), mask)
     light = light_colour(image, mask, regional, caution, mixing)
-    balanced = image / resized(light, mask.shape)
+    balanced: Array = image / resized(light, mask.shape)
 
     brightness = channel_mean(balanced)
     log_image = np.log(brightness + np.float32(BLACK))

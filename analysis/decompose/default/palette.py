@@ -64,5 +64,5 @@ def _node_weights(place: Array) -> Array:
     return np.asarray((hats[:, 1, :, None] * hats[:, 0, None, :]).reshape(-1, NODES**2))
 
 
-def _looked_up(table: Plane, place: Array) -> Plane:
+def _looked_up(table: Array, place: Array) -> Plane:
     return np.asarray(cv2.remap(table, place, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
