@@ -16,19 +16,18 @@ from station.operator import Activity
 FIRST_GUESS_S = 0.5
 BRIGHTEST_SHARE = 0.001
 """The share of pixels left above the metered level: hot pixels and the chrome sphere's glints."""
-HIGHLIGHT_SHARE = 0.0004
 _LINEAR_LEVELS = (0.02, 0.75)
 """Between these a reading predicts the right time; outside them it may be noise or clipped."""
 _MAX_SHOTS = 12
 _SAMPLES = 1_500_000
 
 
-def bright_level(mosaic: Mosaic, share: float = BRIGHTEST_SHARE) -> float:
-    """The level that only `share` of the brightest channel exceeds, as a fraction of the usable range."""
+def bright_level(mosaic: Mosaic) -> float:
+    """The level that only the top of the brightest channel exceeds, as a fraction of the usable range."""
     stride = int(np.sqrt(mosaic.samples.size / _SAMPLES)) | 1
     values = normalised(mosaic.samples[::stride, ::stride], mosaic)
     planes = [values[site].ravel() for site in bayer.SITES]
-    skipped = max(4, int(share * planes[0].size))
+    skipped = max(4, int(BRIGHTEST_SHARE * planes[0].size))
     return max(float(np.partition(plane, -skipped)[-skipped]) for plane in planes) / TRUSTED_RANGE
 
 
@@ -49,7 +48,6 @@ def meter(
     start: CameraState,
     *,
     spare_stops: float,
-    share: float = BRIGHTEST_SHARE,
     keep_if_close: bool = False,
 ) -> CameraState:
     """The longest shutter time that leaves `spare_stops` above the bright level.
@@ -62,7 +60,7 @@ def meter(
         bench.operator.notify(Activity(f"Metering {condition}"))
         bench.operator.checkpoint()
         camera = start.model_copy(update={"exposure_s": exposure_s})
-        level = bright_level(shoot_mosaic(bench, bench.state_for(condition, camera)), share)
+        level = bright_level(shoot_mosaic(bench, bench.state_for(condition, camera)))
         if keep_if_close and shot == 0 and 0.6 < level / target < 1.1:
             return camera
         factor = 1 / 6 if level > _LINEAR_LEVELS[1] else target / max(level, target / 32)

@@ -10,7 +10,7 @@ from analysis.errors import FileError
 from station import rules
 from station.bench import Bench, open_bench
 from station.engine import run_take
-from station.exposure import BRIGHTEST_SHARE, FIRST_GUESS_S, HIGHLIGHT_SHARE, meter
+from station.exposure import FIRST_GUESS_S, meter
 from station.instructions import instruction, needs_refocusing
 from station.operator import Operator
 from station.plan import Estimate, Pace, estimate, expand, travel_order
@@ -119,7 +119,6 @@ class Sweep:
                 exposures[condition],
                 spare_stops=request.spare_stops or _SPARE_STOPS_ON_PAINT,
                 keep_if_close=condition in frozen,
-                share=HIGHLIGHT_SHARE if self.pass_ == "specular" else BRIGHTEST_SHARE,
             )
             for condition in reversed(travel_order(request, pace))
         }

@@ -86,7 +86,9 @@ def _stage(path: Path) -> int:
 def _files_to_copy(dataset: Dataset) -> list[Path]:
     tops = [path for path in dataset.folder.iterdir() if path.name not in _NOT_COPIED]
     paths = (path for top in tops for path in (top, *top.rglob("*")))
-    return sorted(path for path in paths if path.is_file() and path.suffix != files.PARTIAL_SUFFIX)
+    return sorted(
+        path for path in paths if path.is_file() and path.suffix not in (files.PARTIAL_SUFFIX, ".lock")
+    )
 
 
 def _sidecars(folder: Path) -> list[Path]:

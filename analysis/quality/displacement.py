@@ -13,7 +13,8 @@ from analysis.quality.views import block_means
 
 AGREEING_REGIONS = 3
 """Paint can mimic a shift in one region or two, but a moved object shows in many."""
-MAX_FOCUS_CHANGE_PX = 0.35
+_FOCUS_PER_SHIFT = 3
+"""A blur of three times the allowed shift changes an edge about as much as that shift does."""
 _SMOOTHING_PX = 1.0
 _SMOOTHED_NOISE = 0.5
 """What demosaicing and smoothing leave of one sample's noise."""
@@ -59,7 +60,7 @@ class Displacement:
         reseat = f"Reseat what the picture marks, since warping cannot move its shadows, then {again}."
         refocus = f"Restore the focus and aperture, then {again}."
         return [
-            judged("focus-change", where, focus_px, max(MAX_FOCUS_CHANGE_PX, max_shift_px), blurred, refocus),
+            judged("focus-change", where, focus_px, _FOCUS_PER_SHIFT * max_shift_px, blurred, refocus),
             judged("displacement", where, self.shift_px, max_shift_px, moved, reseat),
         ]
 

@@ -6,12 +6,16 @@ import numpy as np
 from analysis import preview
 from analysis.arrays import Array, Mask
 from analysis.dataset.records import Polarizer
+from analysis.lighting import PAIRS
+from analysis.quality.alignment import reference_condition
 from analysis.quality.findings import Finding, judged, retake
 from analysis.quality.pictures import Pictures
 from analysis.quality.views import View, Views, block_means
 
-MAX_GLINT = 0.9
-"""Of the bright level. A small spot on matte gray cannot stand out from its surroundings by as much."""
+MAX_GLINT = 0.12
+"""Of the bright level: about where the objects' own highlights reach 1% of their diffuse light."""
+_ONE_LAMP_ALLOWANCE = 5
+"""With one lamp, the tip of something may stand lit inside a shadow."""
 LEAST_HIGHLIGHT = 0.04
 MAX_NEGATIVE_SHARE = 0.02
 MAX_ROTATED_GAIN_ERROR = 0.15
@@ -22,18 +26,18 @@ _WHITE_OVER_GRAY = 4
 
 def check_glints(pass_: str, views: Views, area: Mask | None, pictures: Pictures) -> Finding:
     """The chrome sphere shows a polarizer's error long before the objects do."""
-    glints = {condition: _glints(view, area) for condition, view in views.items()}
-    condition = max(glints, key=lambda name: glints[name].max())
-    value = float(glints[condition].max())
+    condition = reference_condition(list(views))
+    glints = _glints(views[condition]) * (1 if area is None else area)
+    value = max(float(glints.max()), 0.0)
     finding = judged(
         "leftover-highlight",
         f"{pass_} {condition}",
         value,
-        MAX_GLINT,
-        f"The strongest glint stands out by {value:.2f} times the scene's bright level.",
+        MAX_GLINT * (1 if condition in PAIRS else _ONE_LAMP_ALLOWANCE),
+        f"The strongest glint reaches {value:.0%} of the scene's bright level.",
         f"Cross the polarizers with `station calibrate polarizer`, then {retake(pass_)}.",
     )
-    return pictures.illustrate(finding, lambda: _circled(views[condition], glints[condition]))
+    return pictures.illustrate(finding, lambda: _circled(views[condition], glints))
 
 
 def beyond_paint(gray: Views, color: Views) -> Mask:
@@ -44,12 +48,12 @@ def beyond_paint(gray: Views, color: Views) -> Mask:
     return np.asarray(after > _WHITE_OVER_GRAY * before)
 
 
-def _glints(view: View, area: Mask | None) -> Array:
-    """How far each pixel stands above its surroundings in every direction, which a lit rim does not."""
-    row, diagonal = np.ones((1, 7), np.uint8), np.eye(7, dtype=np.uint8)
-    lines = (row, row.T, diagonal, diagonal[::-1].copy())
-    spots = np.min([cv2.morphologyEx(view.brightness, cv2.MORPH_TOPHAT, line) for line in lines], axis=0)
-    return np.asarray(spots * (1 if area is None else area) / max(view.bright_level, 1e-6))
+def _glints(view: View) -> Array:
+    """How far each pixel outshines the whole ring around it, as a glint on dark chrome does and an edge cannot."""
+    ring = cv2.circle(np.zeros((7, 7), np.uint8), (3, 3), 3, 1)
+    return np.asarray(
+        (view.brightness - 2 * cv2.dilate(view.brightness, ring)) / max(view.bright_level, 1e-6)
+    )
 
 
 def _circled(view: View, glints: Array) -> Array:

@@ -79,7 +79,7 @@ def _light(
 def _lobe(lamp: Any, point: Triple, normal: Triple, direction: Triple, mirror: bool) -> float:
     off_peak = dot(normal, unit(along(_lamp_from(lamp, point)[0], direction, -1.0))) - 1
     if mirror:
-        return 12 * math.exp(260 * off_peak)
+        return 75 * math.exp(260 * off_peak)  # as much light as chrome reflects, beside the gray paint
     broad = math.exp(14 * off_peak)
     return 0.2 * broad + 1.1 * broad**5
 
