@@ -48,7 +48,7 @@ TABLES = {
 } | SAINI_TABLE
 
 Reader = Callable[[str, str], Array]
-"""A condition's layer or its mask, by name."""
+"""A condition's layer, its `mask` or the scene's `objects`, by name."""
 
 
 @dataclass(frozen=True)
@@ -110,12 +110,16 @@ class _StoredReader:
         self._last: dict[str, Any] = {}
 
     def __call__(self, condition: str, layer: str) -> Array:
+        if layer == "objects":
+            return self._truth.objects
         if condition not in self._last:
             self._last = {condition: self._truth[condition]}
         return np.asarray(getattr(self._last[condition], layer))
 
 
 def _read_exported(folder: Path, condition: str, layer: str) -> Array:
+    if layer == "objects":
+        return images.read_mask(folder / "objects.png")
     if layer == "mask":
         return images.read_mask(folder / condition / "mask.png")
     return images.read_image(folder / condition / f"{layer}.tif")
@@ -127,7 +131,7 @@ def _suite(layout: str, scenes: list[_Scene], simulated: bool, notes: list[str])
         layout,
         [case for scene in scenes for case in _cases(scene)],
         TABLES,
-        "each condition's pixels that are valid in every channel",
+        "the objects, where the condition is valid in every channel",
         "linear camera RGB without white balance",
         simulated,
         tuple(notes),
@@ -157,7 +161,8 @@ def _cases(scene: _Scene) -> Iterator[Case]:
 
 def _sample(read: Reader, condition: str, source: str) -> Sample:
     """Image, reflectance and shading are each exposed so that 1 is white, as the sRGB metrics assume."""
-    mask = read(condition, "mask")
+    # Color over gray is reflectance only on what was painted gray: it would make the black tent gray too.
+    mask = read(condition, "mask") & read(condition, "objects")
 
     def exposed(layer: str) -> Array:
         values = np.maximum(read(condition, layer), 0)

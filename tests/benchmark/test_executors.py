@@ -1,0 +1,90 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from analysis import executors
+from analysis.benchmark.entrants import from_function
+from analysis.benchmark.run import run_benchmark
+from analysis.errors import InputError
+
+UNGUARDED = """
+import threading
+from analysis.executors import open_executor
+from analysis.lighting import single_lights
+
+def work():
+    with open_executor(workers=1) as executor:
+        print(executor.submit(single_lights, "OB").result())
+
+thread = threading.Thread(target=work)
+thread.start()
+thread.join()
+"""
+
+
+def test_workers_start_from_a_thread_of_an_unguarded_script_beside_a_users_modules(tmp_path):
+    for name in ("analysis", "drivers", "random"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
+    (tmp_path / "script.py").write_text(UNGUARDED)
+    done = subprocess.run([sys.executable, "-P", "script.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "('ON', 'NB')\n", done.stderr
+
+
+def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
+    monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(InputError, match=f"Cannot reach .* {address}"), executors.open_executor(address):
+            pass
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address and its two worker processes."""
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+            command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", contact]
+            process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        contact = tmp_path / "scheduler.json"
+        scheduler = start("scheduler", "--port", "0")
+        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        while not (contact.exists() and contact.read_text().endswith("}")):
+            assert scheduler.poll() is None
+            time.sleep(0.1)
+        yield json.loads(contact.read_text())["address"], workers
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, mit_like, tmp_path, monkeypatch):
+    monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 120)
+    (address, workers), data, gate = cluster, mit_like("a", "b", "c"), tmp_path / "gate"
+
+    def held(inputs):
+        (tmp_path / f"busy.{os.getppid()}").touch()
+        while not gate.exists():
+            time.sleep(0.05)
+        return inputs.image**0.3, inputs.image**0.7
+
+    def kill_a_busy_worker(label, done, total):
+        busy = [worker for worker in workers if (tmp_path / f"busy.{worker.pid}").exists()]
+        if busy and not gate.exists():
+            busy[0].kill()
+            busy[0].wait()
+            gate.touch()
+
+    methods = [from_function("held", held)]
+    remote = run_benchmark(data, tmp_path / "remote", methods, scheduler=address, progress=kill_a_busy_worker)
+    assert sorted(worker.poll() is None for worker in workers) == [False, True]
+    assert not remote.failures
+    assert remote.tables == run_benchmark(data, tmp_path / "local", methods).tables
