@@ -15,6 +15,7 @@ from analysis.calibration.views import Shot, View
 from analysis.errors import InputError, QualityError
 
 LEAST_VIEWS = 3
+LEAST_TILT_DEG = 4.0
 OUTLIER_FACTOR = 3.0
 HARMLESS_PX = 1.5
 """Below this a view that fits badly only counts for less."""
@@ -40,6 +41,10 @@ def fit_cameras(
     dropped: dict[str, str] = {}
     views = _with_board(views, corners, dropped)
     lenses = [start.rough_lens(points, _shots_of(views, camera, corners)) for camera in cameras]
+    if start.tilt_spread_deg(points, _shots_of(views, 0, corners), lenses[0]) < LEAST_TILT_DEG:
+        raise QualityError(
+            "The board faces the same way in every view, which hides the focal length.", MORE_VIEWS
+        )
     if factory and len(lenses) == 2:
         if _shots_of(views, 1, corners)[0].size != (factory.width, factory.height):
             raise InputError("The factory intrinsics are for another image size than the infrared images.")
@@ -94,7 +99,7 @@ def _shots_of(views: list[View], camera: int, corners: tuple[int, int]) -> list[
     shots = [view.shots[camera] for view in views if camera in view.shots]
     if len(shots) < LEAST_VIEWS:
         raise QualityError(
-            f"Only {len(shots)} different views of the {CAMERA_NAMES[camera]} camera show a whole "
+            f"The {CAMERA_NAMES[camera]} camera has {len(shots)} different views of a whole "
             f"{corners[0]}x{corners[1]} board; {LEAST_VIEWS} is the least, and 12 a good number.",
             f"--board counts inner corners, not squares. {MORE_VIEWS}",
         )

@@ -12,6 +12,7 @@ from analysis.arrays import Array, Plane
 SEARCH_WIDTH = 1100
 WINDOW_SQUARES = 0.4
 """Half the side of the window that refines a corner. Many boards cut their outer squares in half."""
+LEAST_LIKENESS = 0.5
 
 
 def find_corners(gray: Plane, corners: tuple[int, int]) -> Array | None:
@@ -19,10 +20,7 @@ def find_corners(gray: Plane, corners: tuple[int, int]) -> Array | None:
 
     Which corner comes first is arbitrary, but the order is never mirrored.
     """
-    for picture in _pictures(gray):
-        found, points = cv2.findChessboardCornersSB(picture, corners, cv2.CALIB_CB_EXHAUSTIVE)
-        if not found:
-            continue
+    for picture, points in _detections(gray, corners):
         scale = np.divide(gray.shape[::-1], picture.shape[::-1])
         grid = (points.reshape(corners[1], corners[0], 2) + 0.5) * scale - 0.5
         if np.linalg.det([grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]]) < 0:
@@ -47,6 +45,17 @@ def guess_corners(grays: Iterable[Plane]) -> tuple[int, int] | None:
         if max(votes.values(), default=0) == 3:
             break
     return votes.most_common(1)[0][0] if votes else None
+
+
+def _detections(gray: Plane, corners: tuple[int, int]) -> Iterator[tuple[Array, Array]]:
+    """Rough corners and the picture that they lie in, by the quick detector and then by the thorough one."""
+    detectors = [(cv2.findChessboardCorners, cv2.CALIB_CB_FAST_CHECK | cv2.CALIB_CB_NORMALIZE_IMAGE)]
+    for picture in _pictures(gray):
+        for detect, flags in (*detectors, (cv2.findChessboardCornersSB, cv2.CALIB_CB_EXHAUSTIVE)):
+            found, points = detect(picture, corners, flags=flags)
+            if found:
+                yield picture, points
+        detectors = []
 
 
 def _pictures(gray: Plane) -> Iterator[Array]:
@@ -106,9 +115,19 @@ def _refine(gray: Plane, grid: Array) -> Array | None:
         transposed = design.transpose(0, 2, 1)
         step = np.linalg.pinv(transposed @ design) @ (transposed @ difference[..., :1])
         points -= step[:, None, :2, 0]
-    if np.abs(points - start).max() > 0.25 * square_px:
+    values = np.hstack([one[..., 0], other[..., 0]])
+    if np.abs(points - start).max() > 0.25 * square_px or not _are_crossings(values, half, grid.shape[:2]):
         return None
     return np.asarray((points + origin).reshape(grid.shape))
+
+
+def _are_crossings(values: Array, half: Array, shape: tuple[int, ...]) -> bool:
+    """Whether each corner's window shows four squares, dark and light in turn. A plain area is symmetric too."""
+    pattern = np.tile(np.sign(half.prod(axis=1).round(9)), 2)
+    centred = values - values.mean(axis=1, keepdims=True)
+    likeness = centred @ pattern / (np.linalg.norm(centred, axis=1) * np.linalg.norm(pattern) + 1e-30)
+    likeness *= (-1) ** np.indices(shape).sum(axis=0).ravel()
+    return bool(likeness.min() > LEAST_LIKENESS or likeness.max() < -LEAST_LIKENESS)
 
 
 def _continues(gray: Plane, grid: Array) -> bool:
@@ -117,8 +136,8 @@ def _continues(gray: Plane, grid: Array) -> bool:
         side = np.rot90(grid, turns)
         outward, along = side[0] - side[1], np.gradient(side[0], axis=0)
         inner, outer = (
-            _sample(gray, (line + 0.3 * (outward + along))[None])
-            - _sample(gray, (line + 0.3 * (outward - along))[None])
+            _sample(gray, (line + 0.2 * (outward + along))[None])
+            - _sample(gray, (line + 0.2 * (outward - along))[None])
             for line in (side[0], side[2] + 3 * outward)
         )
         if np.median(-outer * np.sign(inner)) > 0.5 * np.median(np.abs(inner)):

@@ -1,15 +1,18 @@
 """Which camera a file or a dataset comes from."""
 
 import struct
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import rawpy
 import tifffile
 
 from analysis.calibration.records import CameraIdentity
-from analysis.dataset import Dataset
+from analysis.dataset import Dataset, Take
 from analysis.errors import FileError
+from analysis.images import is_raw
 
 RENDERED = "sRGB picture"
 """Stands as the model of a JPEG or PNG file, whose colours are no camera's own."""
@@ -26,13 +29,29 @@ def raw_header(path: Path) -> tuple[CameraIdentity, int]:
 
 
 def dataset_camera(dataset: Dataset, setup_id: str) -> CameraIdentity | None:
-    """The camera that shot this setup's scenes, or failing that any scene. None before the first frame."""
+    """The camera that shot this setup's frames, or failing that another setup's. None before the first frame."""
     takes = [take for scene in dataset.scenes() for take in scene.takes("gray") + scene.takes("focus")]
-    for take in sorted(takes, key=lambda take: take.plan.setup != setup_id):
+    candidates = chain(
+        _frames_of(take for take in takes if take.plan.setup == setup_id),
+        _calibration_frames(dataset, setup_id),
+        _frames_of(takes),
+        *(_calibration_frames(dataset, setup.id) for setup in reversed(dataset.setups())),
+    )
+    for path in candidates:
+        with suppress(FileError):
+            return raw_header(path)[0]
+    return None
+
+
+def _calibration_frames(dataset: Dataset, setup_id: str) -> Iterator[Path]:
+    return filter(is_raw, dataset.setup_folder(setup_id).glob("frames/*/*"))
+
+
+def _frames_of(takes: Iterable[Take]) -> Iterator[Path]:
+    for take in takes:
         for frame in (take.frame(step) for step in take.plan.steps if step.state):
             with suppress(FileError):
-                return raw_header(frame.path)[0]
-    return None
+                yield frame.path
 
 
 def _model(path: Path) -> str:

@@ -18,7 +18,7 @@ from analysis.calibration.identity import raw_header
 from analysis.calibration.records import NoiseCalibration, NoisePoint
 from analysis.errors import InputError, QualityError
 from analysis.mosaic import read_mosaic
-from analysis.noise import temporal_noise
+from analysis.noise import NoiseModel, temporal_noise
 from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 
@@ -65,8 +65,8 @@ def noise_from_files(
     *colours, everywhere = (np.array(frames) for frames in zip(*series, strict=True))
     gains = everywhere.sum(axis=1) / everywhere.sum(axis=1).mean()
     model = temporal_noise(everywhere, black_clipped=mean.black_clipped)
-    _refuse_unsteady(everywhere / gains[:, None], model.variance(everywhere.mean(axis=0)))
     colours = [values / gains[:, None] for values in colours]
+    _refuse_unsteady(np.hstack(colours), model)
     signal = np.array([values.mean() for values in colours])
     single = np.array([_between_groups(values, 1) for values in colours])
     return NoiseCalibration(
@@ -103,8 +103,8 @@ def _region(mean: raw.Average) -> tuple[Mask, bool]:
     return np.abs(cv2.blur(image[..., 1], (5, 5)) - middle) < 0.25 * middle, False
 
 
-def _refuse_unsteady(values: Array, variance: Array) -> None:
-    change = (np.diff(values, axis=0) ** 2 / (2 * variance)).mean(axis=1)
+def _refuse_unsteady(values: Array, model: NoiseModel) -> None:
+    change = (np.diff(values, axis=0) ** 2 / (2 * model.variance(values.mean(axis=0)))).mean(axis=1)
     if len({frame.tobytes() for frame in values}) < len(values):
         raise InputError("Some of these files are copies of one frame.", "Give separately shot frames.")
     if change.max() > MOVED_FACTOR:

@@ -43,6 +43,12 @@ def board_pose(points: Array, shot: Shot, lens: Array) -> Array:
     return as_motion(np.append(rotation, shift))
 
 
+def tilt_spread_deg(points: Array, shots: list[Shot], lens: Array) -> float:
+    """How much the board's direction varies. Parallel boards cannot tell focal length from distance."""
+    normals = np.array([board_pose(points, shot, lens)[:3, 2] for shot in shots])
+    return float(np.degrees(np.sqrt(normals.var(axis=0).sum())))
+
+
 def as_motion(pose: Array) -> Array:
     return np.vstack([np.column_stack([cv2.Rodrigues(pose[:3])[0], pose[3:]]), [0, 0, 0, 1]])
 

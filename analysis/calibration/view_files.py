@@ -114,7 +114,9 @@ def _images_under(path: Path) -> list[Path]:
     suffixes = images.RAW_SUFFIXES | images.PICTURE_SUFFIXES
     visible = (file for pattern in ("[!.]*", "[!._]*/[!.]*") for file in path.glob(pattern))
     folders = natsorted({file.parent for file in visible if file.suffix.lower() in suffixes})
-    return images.list_images([path] if path in folders or not folders else folders)
+    if path in folders:  # beside loose images, a folder such as rejected/ is not meant
+        folders = [folder for folder in folders if folder == path or folder.name.lower() in _KINDS | _SIDES]
+    return images.list_images(folders or [path])
 
 
 def _roles(paths: list[Path]) -> list[int]:

@@ -10,14 +10,14 @@ from analysis.arrays import Array, Image, Mask, Plane
 from analysis.calibration.bundle import camera_matrix
 from analysis.calibration.records import CameraCalibration, Lens
 from analysis.depth.samples import Samples, measured
-from analysis.errors import InputError, QualityError
+from analysis.errors import InputError
 
 STEP_SHARE = 0.03
 """Neighbours whose depths differ by this share lie on different surfaces."""
 SURFACE_SHARE = 0.005
 """A pixel belongs to a surface that predicts its depth to within this share."""
 LEAST_SAMPLES = 50
-_RECALIBRATE = "Run `station calibrate cameras` with this rig."
+RECALIBRATE = "Run `station calibrate cameras` with this rig."
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ def register(depth_mm: Plane, calibration: CameraCalibration, shape: tuple[int, 
     """Move each measured pixel to a colour image of `shape`, unless it is flying or hidden there."""
     color, infrared, stereo = calibration.color, calibration.infrared, calibration.stereo
     if not (infrared and stereo and stereo.translation_mm):
-        raise InputError("This calibration does not say where the depth camera stands.", _RECALIBRATE)
+        raise InputError("This calibration does not say where the depth camera stands.", RECALIBRATE)
     for name, lens, (rows, columns) in (("colour", color, shape), ("depth", infrared, depth_mm.shape)):
         if (lens.width, lens.height) != (columns, rows):
             cause = f"The {name} image is {columns}x{rows}, but was calibrated at {lens.width}x{lens.height}."
-            raise InputError(cause, _RECALIBRATE)
+            raise InputError(cause, RECALIBRATE)
     offset = calibration.depth_offset
     index = np.flatnonzero(measured(depth_mm) & (depth_mm > 0))
     depths = depth_mm.ravel()[index] - (offset.offset_mm if offset and offset.applied else 0)
@@ -46,7 +46,7 @@ def register(depth_mm: Plane, calibration: CameraCalibration, shape: tuple[int, 
     points = rays(infrared, pixels) * depths[:, None] @ np.transpose(stereo.rotation) + stereo.translation_mm
     inside, places = _project(color, points)
     if len(inside) < LEAST_SAMPLES:
-        raise QualityError(
+        raise InputError(
             f"Only {len(inside)} depth measurements fall inside the colour image.",
             "The depth camera must face the scene from at least 0.5 m, uncovered.",
         )

@@ -12,7 +12,9 @@ from analysis.calibration.records import CameraCalibration
 from analysis.dataset.records import Record
 from analysis.dataset.take import StoredDepth
 from analysis.depth import surface
-from analysis.depth.register import color_in_depth, register, sparse_map
+from analysis.depth.guide import crisp_outlines, gray_world
+from analysis.depth.register import RECALIBRATE, color_in_depth, register, sparse_map
+from analysis.errors import InputError
 from analysis.progress import Progress, silent
 
 FILES = {
@@ -36,6 +38,7 @@ PREVIEWS = {
 RECORD_NAME = "depth.json"
 PREVIEW_WIDTH = 640
 TRUSTED = 0.5
+FACTORY_TOLERANCE_PX = 6
 CLOUD_CONFIDENCE = 0.1
 
 
@@ -69,11 +72,12 @@ def build_scene_depth(
     """
     from analysis.depth.solver import densify
 
+    _refuse_other_depth_camera(measurement, calibration)
     sensor_mm = np.where(measurement.valid, measurement.depth_mm, 0).astype(np.float32)
     registration = register(sensor_mm, calibration, (guide.shape[0], guide.shape[1]))
-    samples, balance = registration.samples, _gray_world(guide)
+    samples, balance = registration.samples, gray_world(guide)
     shown = preview.display(guide * balance)
-    depth_mm = densify(samples, shown, progress)
+    depth_mm = densify(samples, crisp_outlines(shown), progress)
 
     # Normals and confidence hold nothing finer than the samples, so a reduced map serves.
     small_mm = preview.shrink(depth_mm, round(3 * guide.shape[1] / samples.spacing))
@@ -128,9 +132,15 @@ def build_scene_depth(
     return record
 
 
-def _gray_world(image: Image) -> Array:
-    means = np.maximum(image[::8, ::8].mean(axis=(0, 1)), 1e-12)
-    return np.asarray(np.minimum(means.max() / means, 4), np.float32)
+def _refuse_other_depth_camera(measurement: StoredDepth, calibration: CameraCalibration) -> None:
+    """Each unit reports its own lens, so a calibration far from that is of another unit, or mirrored."""
+    if lens := calibration.infrared:
+        apart_px = np.abs(measurement.camera_matrix[[0, 1, 0, 1], [0, 1, 2, 2]] - lens.parameters[:4]).max()
+        if apart_px > FACTORY_TOLERANCE_PX + 3 * max(lens.focal_sd_px, lens.centre_sd_px):
+            cause = (
+                f"The calibrated depth camera differs from this one's own intrinsics by {apart_px:.0f} px."
+            )
+            raise InputError(cause, RECALIBRATE)
 
 
 def _write_sparse(path: Path, values: Array) -> None:
@@ -145,8 +155,8 @@ def _notes(calibration: CameraCalibration) -> tuple[str, ...]:
     notes = []
     if calibration.needs_recheck:
         notes.append(
-            "The camera calibration needs a re-check: the focus has moved since it was made, "
-            "so depth may sit a few pixels off. Run `station calibrate cameras` again."
+            "The camera calibration needs a re-check: the setup has changed since it was made, "
+            "and moved focus puts depth a few pixels off. Run `station calibrate cameras` again."
         )
     if calibration.undetermined:
         notes.append(f"The camera calibration leaves undetermined: {', '.join(calibration.undetermined)}.")
