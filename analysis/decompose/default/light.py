@@ -13,6 +13,7 @@ DARK = 0.4
 """A pixel at this share of the mean brightness has half a vote."""
 
 WHITE_WIDTH = 0.4
+STRONG_CAST = 0.9
 OUTLIER = 0.3
 MEDIAN_RADIUS_PX = 7
 CODES_PER_UNIT = 50
@@ -50,7 +51,7 @@ def _dominant_chroma(chroma: Array, votes: Plane, regional: float, caution: floa
         distances = squared_length(chroma - centre)
         weight = votes / (1 + distances / OUTLIER**2) ** 2
     nearby = blurred(chroma * weight[..., None], SIDE_PX / 10) / blurred(weight, SIDE_PX / 10)[..., None]
-    doubt = caution * _median(distances, votes) * squared_length(centre)
+    doubt = caution * _median(distances, votes) * min(float(squared_length(centre)), STRONG_CAST**2) ** 2
     return np.asarray((centre + regional * (nearby - centre)) / (1 + doubt))
 
 
