@@ -42,7 +42,7 @@ def jeon(
         + global_weight * embedding.embedding_term(cells, every, facing, facing)
         + matting_term(base)
         + smoothness_weight * pairs.smoothness_term(pairs.affinity(normals, NORMAL_SIGMA))
-        + reflectance_weight * pairs.reflectance_term(base, pairs.chromaticity_weights(base, CHROMA_SIGMA))
+        + reflectance_weight * pairs.reflectance_term(base, CHROMA_SIGMA)
         + 1e-6 * pairs.anchor_term(np.zeros(workspace.shape, np.float32))  # only fixes the scale
     )
     return workspace.decomposition(energy.minimiser())
@@ -56,7 +56,7 @@ def _filled_depth_m(depth: Plane, base: Image) -> Plane:
     depth = cv2.resize(depth.astype(np.float32), base.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     known = measured_depth(depth)
     typical = np.median(depth[known & np.isfinite(depth)])
-    nearness = np.clip(typical / np.where(known, depth, typical), 0.05, 20)
+    nearness: Array = np.clip(typical / np.where(known, depth, typical), 0.05, 20)
     weights = np.zeros((len(pairs.NEIGHBOURS), *depth.shape), np.float32)
     across, down = (weights[pairs.NEIGHBOURS.index(offset)] for offset in ((0, 1), (1, 0)))
     for plane, axis in ((across[:, :-1], 1), (down[:-1], 0)):

@@ -50,14 +50,12 @@ def rgbf_energy(
     base = workspace.base
     depth = proxy_depth(probabilities, workspace.shape)
     cells = embedding.grid_cells(depth, workspace.mask, CELL_PX, sigma=0.5)
-    one_surface = pairs.affinity(depth, SURFACE_SIGMA)
-    one_material = pairs.chromaticity_weights(base, CHROMA_SIGMA) * one_surface
     return (
         local_weight * _local_term(cells, depth)
         + global_weight * _global_term(cells, workspace.encoded)
         + matting_term(base)
-        + smoothness_weight * pairs.smoothness_term(one_surface)
-        + reflectance_weight * pairs.reflectance_term(base, one_material)
+        + smoothness_weight * pairs.smoothness_term(pairs.affinity(depth, SURFACE_SIGMA))
+        + reflectance_weight * pairs.reflectance_term(base, CHROMA_SIGMA)
         + anchor_weight * pairs.anchor_term(_likely_shading(base))
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis.arrays import Array, Plane
+from analysis.arrays import Array, Mask, Plane
 from analysis.errors import InputError, QualityError
 from analysis.focus import align
 from analysis.focus.measure import Meter
@@ -14,7 +14,7 @@ from analysis.progress import Progress
 
 MIN_LIKENESS = 0.5
 MAX_STOPS = 2
-MIN_FOCUS_TRAVEL = 1.3
+MIN_FOCUS_TRAVEL = 1.25
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def register(stack: Stack, aligned: bool, progress: Progress) -> Registered:
     gains = np.array([_gain(cells[stack.middle], each) for each in cells], np.float32)
     _check_exposure(stack, gains**meter.gamma)
     energy *= gains[:, None, None] ** 2
-    _check_focus_moved(energy)
+    _check_focus_moved(energy, covered.all(axis=0))
     guide, squares = np.zeros((2, *colours[0].shape), np.float32)
     for gain, colour in zip(gains, colours, strict=True):
         guide += gain * colour / len(stack)
@@ -128,18 +128,20 @@ def _check_exposure(stack: Stack, light_gains: Array) -> None:
     stops = np.abs(np.log2(light_gains))
     if stops.max() > MAX_STOPS:
         raise InputError(
-            f"{stack.names[stops.argmax()]} and {stack.names[stack.middle]} differ in exposure by more than "
+            f"{stack.names[int(stops.argmax())]} and {stack.names[stack.middle]} differ in exposure by more than "
             f"{MAX_STOPS} stops.",
             "Leave out any frame in which the lamp or flash failed.",
         )
 
 
-def _check_focus_moved(energy: Array) -> None:
+def _check_focus_moved(energy: Array, shared: Mask) -> None:
     """Over areas too wide for noise to matter, the best slice must beat the worst somewhere."""
-    wide = np.stack([cv2.blur(plane, (9, 9))[::2, ::2] for plane in energy]) + 1e-12
-    travel = float(np.percentile(wide.max(axis=0) / wide.min(axis=0), 99))
-    if travel < MIN_FOCUS_TRAVEL + 0.05 * np.log2(len(energy)):
+    wide = np.stack([cv2.blur(plane * shared, (13, 13))[::2, ::2] for plane in energy])
+    best, worst = wide.max(axis=0), wide.min(axis=0)
+    floor = np.median(worst) + 1e-12
+    travel = np.percentile((best + floor) / (worst + floor), 99.5)
+    if travel < MIN_FOCUS_TRAVEL + 0.05 * np.log2(len(energy)):  # more slices give noise more chances
         raise QualityError(
-            "The focus never moved: every slice is as sharp as the others, in the same places.",
+            "The focus never moved, or too little to tell: every slice is sharp in the same places.",
             "Check that the lens follows the focus commands and that the aperture is wide, then shoot again.",
         )

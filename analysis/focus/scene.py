@@ -115,7 +115,7 @@ def _build(
     except (InputError, QualityError) as error:
         return {"note": f"The bracket under {condition} was not fused. {error}"}
     progress(f"Decomposing the bracket under {condition}", 0, 1)
-    motion, found = _registration(fusion, color and develop_shots(scene, [color])[0], condition)
+    motion, found = _registration(fusion, develop_shots(scene, [color])[0] if color else None, condition)
     image = align.warp(fusion.pixels, motion, interpolation=cv2.INTER_CUBIC)
     focus = np.dstack(
         [
@@ -127,7 +127,8 @@ def _build(
     shape = small.shape[:2]
     truth = truth if truth and "motion" in found and condition in truth.conditions else None
     seen = align.warp(np.ones(image.shape[:2], np.float32), motion, cv2.BORDER_CONSTANT) > 0.99
-    inputs = Inputs(small, _shrunk(seen & truth.objects if truth else seen, shape), focus=focus)
+    mask = _shrunk(seen & truth.objects if truth else seen, shape)
+    inputs = Inputs(small, mask, focus=focus)
     try:
         results = {name: decompose(inputs, name) for name in (SCORED_METHODS if truth else ["rgbf"])}
         scores = _scores(results, truth, condition, seen) if truth else {}
@@ -136,14 +137,14 @@ def _build(
 
     result, depth = results["rgbf"], resized(align.warp(fusion.relative_depth(), motion), shape)
     fused = shown(_in_srgb(small, shots[0]), None, PREVIEW_WIDTH)
-    layers = side_by_side([_in_srgb(result.reflectance, shots[0]), result.shading], inputs.mask)
+    layers = side_by_side([_in_srgb(result.reflectance, shots[0]), result.shading], mask)
     contents = (
         images.quantize(srgb.encode(image), np.uint16),
         result.reflectance,
         result.shading,
         depth,
         np.hstack([fused, layers]),
-        preview.heat_map(np.where(inputs.mask, depth, np.nan), 0, len(shots) - 1),
+        preview.heat_map(np.where(mask, depth, np.nan), 0, len(shots) - 1),
     )
     for path, pixels in zip(_results(scene, condition), contents, strict=True):
         images.write_image(path, pixels)
@@ -159,6 +160,7 @@ def _registration(fusion: Fusion, color: Shot | None, condition: str) -> tuple[A
         for image in (color.image(), fusion.pixels)
     )
     motion = align.estimate_motion(fixed, moving)
+    motion = motion @ align.estimate_motion(fixed, align.warp(moving, motion))  # patches now match in scale
     pair = [preview.shrink(luma, 512).ravel() for luma in (fixed, align.warp(moving, motion))]
     agreement = float(np.corrcoef(pair)[0, 1])
     if not agreement >= MIN_AGREEMENT:

@@ -5,6 +5,7 @@ import pytest
 from analysis import images, srgb
 from analysis.errors import InputError
 from analysis.focus.defocus import synthetic_stack
+from tests.dng import write_dng
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,16 @@ def test_fuse_keeps_the_encoding_where_the_format_can(
     assert cli("fuse", saved(bands.slices, suffix, dtype), "-o", tmp_path / output).code == 0
     assert images.read_stored(tmp_path / output).dtype == stored
     assert bands.psnr(images.read_image(tmp_path / output)) > 36
+
+
+def test_raw_slices_fuse_to_linear_camera_values(cli, bands, tmp_path):
+    (tmp_path / "stack").mkdir()
+    for name, image in (("sharp", bands.sharp), *((f"stack/{k}", s) for k, s in enumerate(bands.slices))):
+        write_dng(tmp_path / f"{name}.dng", 0.8 * image[:250, :382], orientation=6)
+    assert cli("fuse", tmp_path / "stack", "-o", tmp_path / "a.tif").code == 0
+    fused, sharp = (images.read_stored(tmp_path / name) for name in ("a.tif", "sharp.dng"))
+    assert (fused.shape, fused.dtype) == ((382, 250, 3), np.float32)
+    assert cv2.PSNR(fused, sharp, 1) > 42
 
 
 def test_gray_slices_give_a_gray_image_and_maps(cli, bands, saved, tmp_path):

@@ -38,7 +38,7 @@ def test_reflectance_term():
         distance = 2 * (1 - BASE[p] / length[p] @ BASE[q] / length[q])
         return (1 + np.exp(-(length[p] ** 2 + length[q] ** 2) / 0.8**2)) * np.exp(-(distance**2) / 0.01**2)
 
-    energy = pairs.reflectance_term(BASE, pairs.chromaticity_weights(BASE, 0.01))
+    energy = pairs.reflectance_term(BASE, 0.01)
     assert np.allclose(dense(energy), pair_matrix(weight), atol=1e-3)
     assert np.allclose(energy.rhs.ravel(), pair_matrix(weight) @ np.log(length).ravel(), atol=1e-4)
 
@@ -79,7 +79,7 @@ def test_a_cell_stands_for_its_steadiest_surface_inside_the_mask():
     features = np.zeros((11, 22, 2), np.float32)
     features[:, 7:] = 5 + RANDOM.random((11, 15, 2))
     cells = embedding.grid_cells(features, np.broadcast_to(np.arange(22) < 11, (11, 22)), 11, 0.5)
-    assert cells.columns.tolist() < [5]
+    assert len(cells.columns) == 1 and cells.columns[0] < 5
     assert np.allclose(cells.samples.toarray().reshape(11, 22), (np.arange(22) < 7) / 77, atol=1e-6)
 
 

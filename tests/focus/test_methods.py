@@ -78,15 +78,15 @@ def test_a_large_image_is_solved_small_and_keeps_a_shadow_edge_sharp(monkeypatch
     assert row[242] - row[243] > 0.7 * (row[220] - row[265]) > 0.5
 
 
-def test_a_gray_step_is_shading_on_one_surface_but_partly_paint_across_a_depth_edge():
-    image = np.full((60, 80, 3), 0.8, np.float32)
-    image[:, 40:] = 0.4
+def test_shading_may_jump_at_a_depth_edge_but_less_on_one_surface():
+    image = np.full((110, 110, 3), (0.8, 0.7, 0.6), np.float32)
+    image[:, 55:] = (0.15, 0.2, 0.25)
     near = image[..., 0] > 0.5
-    steps = [
-        np.divide(*rgbf(Inputs(image, focus=np.dstack([side, ~side]) * 1.0)).reflectance[30, [35, 44], 0])
+    on_one_surface, across_an_edge = (
+        np.divide(*rgbf(Inputs(image, focus=np.dstack([side, ~side]) * 1.0)).shading[55, [50, 59], 0])
         for side in (near | True, near)
-    ]
-    assert steps[1] > steps[0] + 0.05
+    )
+    assert across_an_edge > 1.1 * on_one_surface
 
 
 def test_an_object_gets_a_window():

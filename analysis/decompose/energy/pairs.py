@@ -27,22 +27,18 @@ def affinity(features: Array, sigma: float) -> Array:
     return weights
 
 
-def chromaticity_weights(base: Image, sigma: float) -> Array:
-    """The affinity of B / |B|, times 1 + exp(-(|B_p|^2 + |B_q|^2) / sigma_i^2) in favour of dark pairs."""
+def reflectance_term(base: Image, sigma: float) -> Energy:
+    """sum w_pq (r_p - r_q)^2, for log reflectance r = log |B| - s: like colours have like reflectance.
+
+    w_pq is the affinity of B / |B|, times 1 + exp(-(|B_p|^2 + |B_q|^2) / sigma_i^2) in favour of dark pairs.
+    """
     length = magnitude(base)
-    darkness = np.exp(-((length / DARK_SIGMA) ** 2))
+    log_length, darkness = np.log(length), np.exp(-((length / DARK_SIGMA) ** 2))
     weights = affinity(base / length[..., None], sigma)
+    rhs = np.zeros_like(length)
     for plane, (p, q) in zip(weights, map(pair_slices, NEIGHBOURS), strict=True):
         plane[p] *= 1 + darkness[p] * darkness[q]
-    return weights
-
-
-def reflectance_term(base: Image, weights: Array) -> Energy:
-    """sum w_pq (r_p - r_q)^2, for log reflectance r = log |B| - s."""
-    log_base = np.log(magnitude(base))
-    rhs = np.zeros_like(log_base)
-    for plane, (p, q) in zip(weights, map(pair_slices, NEIGHBOURS), strict=True):
-        flow = 2 * plane[p] * (log_base[p] - log_base[q])
+        flow = 2 * plane[p] * (log_length[p] - log_length[q])
         rhs[p] += flow
         rhs[q] -= flow
     return Energy(smoothness_term(weights).matrix, rhs)
