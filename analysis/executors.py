@@ -1,5 +1,9 @@
 """Where jobs run: this computer's cores, or a Dask cluster. Both are a `concurrent.futures.Executor`."""
 
+import os
+import signal
+import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
@@ -32,7 +36,9 @@ def _local(workers: int | None) -> Iterator[Executor]:
     environment = dict.fromkeys(_THREAD_VARIABLES, str(max(1, cores // workers)))
     environment["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin, and starve the other workers
     environment["PYTHONSAFEPATH"] = "1"  # a file in the current folder must not stand in for a library
-    executor = loky.ProcessPoolExecutor(workers, env=environment, initializer=_leave_interrupts_to_parent)
+    executor = loky.ProcessPoolExecutor(
+        workers, env=environment, initializer=_follow_parent, initargs=(os.getpid(),)
+    )
     try:
         yield executor
     except BaseException:
@@ -41,10 +47,16 @@ def _local(workers: int | None) -> Iterator[Executor]:
     executor.shutdown()
 
 
-def _leave_interrupts_to_parent() -> None:
-    import signal
+def _follow_parent(parent_pid: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when the parent does, even if that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent_pid:
+            time.sleep(0.5)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

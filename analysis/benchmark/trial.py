@@ -116,6 +116,7 @@ def main(job: Path) -> None:
         run_trials(**pickle.loads(packed), entries=entries, scratch=job.parent)
     except AnalysisError as error:
         sys.exit(str(error))
+    os._exit(0)  # a method may have left threads that would never end
 
 
 if __name__ == "__main__":

@@ -36,6 +36,17 @@ def test_workers_start_from_a_thread_of_an_unguarded_script_beside_a_users_modul
     assert done.stdout == "('ON', 'NB')\n", done.stderr
 
 
+def test_workers_end_when_their_parent_is_killed():
+    script = (
+        "import os; from analysis.executors import open_executor\n"
+        "with open_executor(workers=1) as pool:\n"
+        "    print(pool.submit(os.getpid).result(), flush=True); os.kill(os.getpid(), 9)"
+    )
+    # The output ends only once the worker, which shares it, has gone too.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert (done.returncode, done.stdout.strip().isdigit()) == (-9, True)
+
+
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
     monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 0.3)
     with socket.socket() as deaf:
