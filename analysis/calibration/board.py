@@ -80,7 +80,7 @@ def _printable_svg(board: Board) -> str:
     )
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}mm" height="{height}mm" '
-        f'viewBox="0 0 {width} {height}">\n<rect width="100%" height="100%" fill="white"/>\n'
+        f'viewBox="0 0 {width} {height}">\n<rect width="{width}" height="{height}" fill="white"/>\n'
         f'<path d="{squares}"/>\n<text x="{left:g}" y="{height - 6}" font-size="3.5" '
         f'font-family="sans-serif">{caption}</text>\n</svg>\n'
     )

@@ -39,18 +39,14 @@ def weigh_links(
     force = np.empty(columns, np.float32)
     for y in range(rows):
         for k in range(len(offsets)):
-            dy, dx = offsets[k, 0], offsets[k, 1]
-            count = columns - abs(dx)
-            if y + dy >= rows or count <= 0:
-                continue
-            a, b, z = max(0, -dx), max(0, dx), y + dy
+            z, a, b, count = _ends(y, offsets[k], rows, columns)
             link, here, there, strength = links[y, k, a:], depth[y, a:], depth[z, b:], strengths[k]
             c0, c1, c2 = colours[0, y, a:], colours[1, y, a:], colours[2, y, a:]
             d0, d1, d2 = colours[0, z, b:], colours[1, z, b:], colours[2, z, b:]
             for i in range(count):
                 link[i] = (c0[i] - d0[i]) ** 2 + (c1[i] - d1[i]) ** 2 + (c2[i] - d2[i]) ** 2
             c0, c1, d0, d1 = slopes[0, y, a:], slopes[1, y, a:], slopes[0, z, b:], slopes[1, z, b:]
-            down, across = np.float32(dy / 2), np.float32(dx / 2)
+            down, across = np.float32(offsets[k, 0] / 2), np.float32(offsets[k, 1] / 2)
             for i in range(count):
                 force[i] = there[i] - here[i] - down * (c0[i] + d0[i]) - across * (c1[i] + d1[i])
             floor_here, floor_there = floors[y, a:], floors[z, b:]
@@ -72,16 +68,19 @@ def apply_links(field: Plane, links: Array, offsets: Array, out: Plane) -> None:
     flow = np.empty(columns, np.float32)
     for y in range(rows):
         for k in range(len(offsets)):
-            dy, dx = offsets[k, 0], offsets[k, 1]
-            count = columns - abs(dx)
-            if y + dy >= rows or count <= 0:
-                continue
-            a, b = max(0, -dx), max(0, dx)
-            link, here, there = links[y, k, a:], field[y, a:], field[y + dy, b:]
+            z, a, b, count = _ends(y, offsets[k], rows, columns)
+            link, here, there = links[y, k, a:], field[y, a:], field[z, b:]
             for i in range(count):
                 flow[i] = link[i] * (here[i] - there[i])
             _add(out[y, a:], flow, ONE, count)
-            _add(out[y + dy, b:], flow, -ONE, count)
+            _add(out[z, b:], flow, -ONE, count)
+
+
+@kernel
+def _ends(y: int, offset: Array, rows: int, columns: int) -> tuple[int, int, int, int]:
+    """The links that leave row y: the row that they reach, their first column here and there, and their count."""
+    dy, dx = offset[0], offset[1]
+    return min(y + dy, rows - 1), max(0, -dx), max(0, dx), max(columns - abs(dx), 0) * (y + dy < rows)
 
 
 @kernel

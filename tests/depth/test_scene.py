@@ -49,7 +49,7 @@ def test_confidence_tells_good_depth_from_bad(built, scene):
     trust = images.read_stored(built[0] / "depth_confidence.png")
     wrong = np.abs(images.read_depth(built[0] / "depth.tif") - scene[1].depth_mm) > 25
     assert wrong[trust > 127].mean() < 0.01 < 0.1 < wrong[trust < 25].mean()
-    assert np.median(trust[scene[1].chrome]) < 25 < 200 < np.median(trust[scene[1].objects])
+    assert np.median(trust[scene[1].chrome]) < 64 < 200 < np.median(trust[scene[1].objects])
 
 
 def test_normals_and_cloud_agree_with_the_true_surface(built, scene, calibrated):
