@@ -15,10 +15,12 @@ from analysis.dataset.records import CameraState, Step
 from analysis.dataset.take import StoredDepth
 from analysis.errors import FileError
 from analysis.mosaic import ExposureTags, Mosaic, decode_mosaic
+from analysis.quality.shot_checks import MAX_CLIPPED_SHARE
 from analysis.raw import binned_rgb
 from drivers.depth.measure import DepthMeasurement
 from drivers.errors import DeviceError
 from station.bench import Bench, Capture
+from station.exposure import bright_level
 from station.operator import Notice, Planned, Stored
 from station.plan import Pace, durations_s
 from station.request import Request
@@ -114,7 +116,16 @@ class _Writer:
         if (step.condition, step.slice) in self._pictured:
             return None
         self._pictured.add((step.condition, step.slice))
+        self._warn_of_clipping(step, mosaic)
         return thumbnail_of(mosaic)
+
+    def _warn_of_clipping(self, step: Step, mosaic: Mosaic) -> None:
+        """Early, so that the operator can stop; the checks after the pass give the verdict."""
+        limit = MAX_CLIPPED_SHARE.get(self._take.folder.parent.name)
+        if limit and bright_level(mosaic, len(mosaic.pattern) * limit) >= 1:
+            self._bench.operator.notify(
+                Notice(f"{step.condition} clips. Check the lamp's dial and the polarizer.")
+            )
 
     def _announce(self, step: Step, thumbnail: Array | None) -> None:
         """The time left is the plan's, corrected by how the photographs so far have kept to it."""
