@@ -63,7 +63,7 @@ class Sutter(Controller):
             with suppress(Silence):
                 answered = self._send(mode, partial(parse_done, mode), _QUIET_S)
         with suppress(Silence):
-            self._identity = self._send(_IDENTIFY, parse_identity, _QUIET_S)
+            self._identity = self._send(_IDENTIFY, parse_identity)
             answered = True
         if not answered:
             raise Silence(self.device, "It does not answer as a Sutter Lambda does.", CHECK_WHEEL)

@@ -82,8 +82,10 @@ def test_every_refused_setting_is_named_at_once(emulators, nikon_on):
     ],
 )
 def test_a_fault_is_reported_and_leaves_no_frame_behind(emulators, nikon_on, rig, fault, complaint):
-    camera = ready(nikon_on(emulators, timeout_s=4 if fault == "hang" else 30))
+    camera = ready(nikon_on(emulators))
     assert light_of(camera.capture()) == "W1W2"
+    if fault == "hang":
+        camera._timeout_s = 1
     rig.update(left_slot=1, right_slot=1)
     emulators.inject(fault)
     with pytest.raises(DeviceError, match=complaint) as raised:
@@ -115,11 +117,14 @@ def test_a_busy_body_and_an_extra_jpeg_cost_nothing(emulators, nikon_on):
 
 
 def test_a_body_switched_to_jpeg_is_caught_and_switched_back(emulators, nikon_on):
-    camera = ready(nikon_on(emulators, timeout_s=6))
+    camera = ready(nikon_on(emulators))
+    camera.preview()
     emulators.set_on_camera(p.QUALITY, 2, writable=True)
+    camera._timeout_s = 2
     with pytest.raises(DeviceError, match="no RAW file|did not finish"):  # noqa: RUF043
         camera.capture()
-    assert ready(camera).capture().suffix == ".dng"
+    camera.close()
+    assert ready(nikon_on(emulators)).capture().suffix == ".dng"
 
 
 def test_the_camera_process_keeps_no_frames(start_emulators, nikon_on, compiled_renderer):

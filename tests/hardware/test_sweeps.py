@@ -41,8 +41,7 @@ def test_when_retries_run_out_the_sweep_stops_with_a_remedy_and_resumes(emulator
     class BreaksTheCable(Operator):
         def notify(self, event):
             if isinstance(event, Stored) and event.done == 2:
-                for _ in range(2):
-                    emulators.inject("dropped link")
+                emulators.inject("dropped link", times=2)
 
     with pytest.raises(DeviceError, match="Check the USB cable"):
         station.sweep("vase", "gray", operator=BreaksTheCable(yes=True), check=False)

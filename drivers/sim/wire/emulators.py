@@ -34,9 +34,9 @@ class Emulators:
     right_port: str
     child: Child
 
-    def inject(self, fault: str) -> None:
-        """One of `CAMERA_FAULTS` or `WHEEL_FAULTS` strikes once, at the next release or move."""
-        self._call("inject", fault)
+    def inject(self, fault: str, times: int = 1) -> None:
+        """One of `CAMERA_FAULTS` or `WHEEL_FAULTS` strikes at each of its next chances."""
+        self._call("inject", fault, times)
 
     def struck(self) -> Counter[str]:
         return Counter(self._call("struck"))
@@ -89,8 +89,8 @@ class Host:
             _FIRMWARE[models[1]](self._stage, ("right",), right)
         return f"ptpip:127.0.0.1:{port}:{port}", str(left), str(right)
 
-    def inject(self, fault: str) -> None:
-        self._stage.arm(fault)
+    def inject(self, fault: str, times: int) -> None:
+        self._stage.arm(fault, times)
 
     def struck(self) -> Counter[str]:
         return self._stage.struck

@@ -36,9 +36,9 @@ class Stage:
         self.rig = rig
         self._lock = threading.Lock()
 
-    def arm(self, fault: str) -> None:
+    def arm(self, fault: str, times: int) -> None:
         with self._lock:
-            self._armed[fault] += 1
+            self._armed[fault] += times
 
     def strikes(self, fault: str) -> bool:
         """True once for each time that the fault was armed."""
