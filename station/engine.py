@@ -16,11 +16,10 @@ from analysis.dataset.take import StoredDepth
 from analysis.errors import FileError
 from analysis.mosaic import ExposureTags, Mosaic, decode_mosaic
 from analysis.quality.shot_checks import MAX_CLIPPED_SHARE
-from analysis.raw import binned_rgb
+from analysis.raw import TRUSTED_RANGE, binned_rgb, normalised
 from drivers.depth.measure import DepthMeasurement
 from drivers.errors import DeviceError
 from station.bench import Bench, Capture
-from station.exposure import bright_level
 from station.operator import Notice, Planned, Stored
 from station.plan import Pace, durations_s
 from station.request import Request
@@ -122,7 +121,7 @@ class _Writer:
     def _warn_of_clipping(self, step: Step, mosaic: Mosaic) -> None:
         """Early, so that the operator can stop; the checks after the pass give the verdict."""
         limit = MAX_CLIPPED_SHARE.get(self._take.folder.parent.name)
-        if limit and bright_level(mosaic, len(mosaic.pattern) * limit) >= 1:
+        if limit and np.mean(normalised(mosaic.samples[::5, ::5], mosaic) >= TRUSTED_RANGE) > limit:
             self._bench.operator.notify(
                 Notice(f"{step.condition} clips. Check the lamp's dial and the polarizer.")
             )
