@@ -1,0 +1,7 @@
+"""What the desktop entry starts."""
+
+import sys
+
+from station.cli.app import main
+
+main(["gui", *sys.argv[1:]])

@@ -1,0 +1,244 @@
+"""What the operator can ask of a scene or the dataset, from whichever screen."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+
+from analysis.dataset.backup import BackupResult
+from analysis.dataset.records import PASSES, Pass
+from analysis.dataset.verify import Verification
+from station.api import Checked, PassResult
+from station.gui import dialogs
+from station.gui.dialogs import Dialog
+from station.gui.lanes import ignore
+from station.gui.widgets.basics import Segments, check_box
+from station.gui.wording import counted, plain
+from station.gui.work import publishing, reading
+from station.gui.work.link import link
+from station.gui.workspace import Workspace
+from station.status import SceneStatus
+
+PASS_NAMES: dict[Pass, str] = {pass_: pass_.capitalize() for pass_ in PASSES}
+
+
+def next_step_words(status: SceneStatus) -> str:
+    """Short enough for a button."""
+    step = status.next_step
+    if step.action == "retake":
+        return f"Retake the {step.pass_} pass"
+    if step.action == "check" and status.verdict == "failed":
+        return "Read the findings"
+    if step.action == "none":
+        return "Put back in the campaign" if status.abandoned else "Abandon this scene"
+    if step.pass_ == "color" and status.passes["color"].state == "none":
+        return "Reposition for the color pass" if status.painted else "Paint and reposition"
+    return step.text
+
+
+def take_next_step(workspace: Workspace, name: str) -> None:
+    status = workspace.scenes[name]
+    step = status.next_step
+    match step.action:
+        case "sweep" if step.pass_ == "color" and status.passes["color"].state == "none":
+            workspace.go("reposition", name) if status.painted else offer_painting(workspace, name)
+        case "sweep" | "retake" if step.pass_:
+            workspace.go_sweep(name, step.pass_, start=step.action == "sweep" and is_unfinished(status))
+        case "check" if status.verdict == "failed":
+            show_findings(workspace, name)
+        case "check":
+            check(workspace, name)
+        case "backup":
+            back_up(workspace)
+        case "truth":
+            build_truth(workspace, name)
+        case "export":
+            export(workspace, name)
+        case "none":
+            abandon(workspace, name)
+
+
+def is_unfinished(status: SceneStatus) -> bool:
+    step = status.next_step
+    return (
+        step.action == "sweep" and step.pass_ is not None and status.passes[step.pass_].state == "unfinished"
+    )
+
+
+def show_findings(workspace: Workspace, name: str) -> None:
+    shot = [pass_ for pass_, status in workspace.scenes[name].passes.items() if status.state != "none"]
+    workspace.go_sweep(name, shot[-1] if shot else "gray")
+
+
+def new_scene(workspace: Workspace) -> None:
+    def add(name: str) -> None:
+        call = partial(reading.add_scene, workspace.station, name)
+        workspace.run(workspace.lanes.rig, f"Adding {name}", call, workspace.choose_scene)
+
+    text = "A scene is one arrangement of objects. You photograph it gray, paint it, and photograph it again."
+    dialogs.ask_text(workspace.owner, "New scene", text, "Its name, such as teapot", "Add the scene", add)
+
+
+def add_note(workspace: Workspace, name: str) -> None:
+    def add(text: str) -> None:
+        workspace.run(
+            workspace.lanes.rig, f"Adding a note to {name}", partial(workspace.station.note, name, text)
+        )
+
+    earlier = "\n".join(f"• {note}" for note in reversed(workspace.scenes[name].notes))
+    dialogs.ask_text(
+        workspace.owner, f"Notes on {name}", earlier, "Such as the paints used", "Add the note", add
+    )
+
+
+def abandon(workspace: Workspace, name: str) -> None:
+    """Or put an abandoned scene back."""
+    undo = workspace.scenes[name].abandoned
+    call = partial(workspace.station.abandon, name, undo=undo)
+    act = partial(workspace.run, workspace.lanes.rig, f"{'Restoring' if undo else 'Abandoning'} {name}", call)
+    if undo:
+        act()
+        return
+    text = "It leaves the campaign and no longer holds up a change of focus. Its files stay, and you can put it back."
+    dialog = Dialog(workspace.owner, f"Abandon {name}?", text)
+    dialog.add_cancel()
+    dialog.add_choice("Abandon", act, "danger")
+    dialog.open()
+
+
+def check(workspace: Workspace, name: str, then: Callable[[Checked], object] | None = None) -> None:
+    def done(checked: Checked) -> None:
+        workspace.checked[name] = checked
+        fine = checked.safe_to_paint or (checked.verdict.passed and workspace.scenes[name].painted)
+        workspace.announce(f"{name}: {plain(checked.advice)}", "good" if fine else "warn")
+        if then:
+            then(checked)
+
+    call = partial(workspace.station.check, name, progress=link.progress)
+    workspace.run(workspace.lanes.analysis, f"Checking {name}", call, done)
+
+
+def offer_painting(workspace: Workspace, name: str) -> None:
+    """Painting cannot be undone, so the gray pass and its backup are read again first."""
+
+    def offer(checked: Checked) -> None:
+        if not checked.safe_to_paint:
+            dialogs.tell(workspace.owner, f"Do not paint {name} yet", checked.advice, "bad")
+            return
+        text = (
+            f"Its gray pass passed every check, and a verified copy is in {checked.backup}.\n\n"
+            "Painting cannot be undone. If you have not yet tried taking the objects out and putting them "
+            "back, rehearse that first. Leave the focus, the lamps and the filters alone until the color pass."
+        )
+        dialog = Dialog(workspace.owner, f"{name} is safe to paint", text, "good")
+        dialog.add_cancel("Later")
+        dialog.add_choice("Go to Reposition", lambda: workspace.go("reposition", name), "primary")
+        dialog.open()
+
+    check(workspace, name, offer)
+
+
+def back_up(workspace: Workspace) -> None:
+    def done(result: BackupResult) -> None:
+        workspace.announce(f"Backed up and verified: {counted(result.copied, 'file')} copied.")
+        for name, status in workspace.scenes.items():
+            if status.next_step.action == "backup" or status.safe_to_paint:
+                check(workspace, name)
+
+    def start(folder: Path) -> None:
+        call = partial(workspace.station.backup, folder, progress=link.progress)
+        workspace.run(workspace.lanes.rig, "Backing up", call, done)
+
+    earlier = workspace.snapshot.backups if workspace.snapshot else []
+    rehearsal = _beside(workspace, "backup") if workspace.station.dataset.simulated else None
+    text = "Choose an empty folder on another disk, or an earlier backup. Only what is new is copied, then verified."
+    dialogs.folder_dialog(
+        workspace.owner, "Back up", text, next(iter(earlier), rehearsal), "Back up", start
+    ).open()
+
+
+def verify(workspace: Workspace) -> None:
+    def done(result: Verification) -> None:
+        if result.problems:
+            title = f"{counted(len(result.problems), 'problem')} among the stored files"
+            dialogs.tell(
+                workspace.owner, title, "\n".join(["Restore them from a backup.", *result.problems]), "bad"
+            )
+        else:
+            workspace.announce(f"All {result.files} stored files match their checksums.")
+
+    call = partial(workspace.station.verify, progress=link.progress)
+    workspace.run(workspace.lanes.analysis, "Verifying the files", call, done)
+
+
+def build_truth(workspace: Workspace, name: str | None, *, joint: bool = False) -> None:
+    def done(notes: list[str]) -> None:
+        workspace.announce(
+            plain(" ".join([f"Built the ground truth of {name or 'every scene that is ready'}.", *notes]))
+        )
+
+    call = partial(publishing.build_truth, workspace.station, name, joint)
+    title = f"Building the ground truth of {name or 'all scenes'}"
+    workspace.run(workspace.lanes.analysis, title, call, done, overridable=True)
+
+
+def export(workspace: Workspace, name: str | None) -> None:
+    def start(folder: Path) -> None:
+        def done(notes: list[str]) -> None:
+            dialog = Dialog(
+                workspace.owner, "Exported", "\n".join([f"The dataset is in {folder}.", *notes]), "good"
+            )
+            dialog.add_choice("Show the folder", lambda: show_file(folder))
+            dialog.add_choice("Close", role="primary")
+            dialog.open()
+
+        scene = name if only.isChecked() else None
+        call = partial(publishing.export, workspace.station, folder, scene, srgb.isChecked())
+        workspace.run(workspace.lanes.analysis, "Exporting", call, done, overridable=True)
+
+    text = "Linear float TIFFs with masks, checksums and a README, readable without this program."
+    dialog = dialogs.folder_dialog(
+        workspace.owner, "Export", text, _beside(workspace, "export"), "Export", start
+    )
+    only = check_box(
+        "Only this scene", ignore, f"Export {name} alone, rather than every scene that has ground truth"
+    )
+    srgb = check_box(
+        "Convert to linear sRGB", ignore, "Needs a colour calibration. Otherwise colours stay the camera's."
+    )
+    for option in (only, srgb) if name else (srgb,):
+        dialog.add(option)
+    dialog.open()
+
+
+def import_pass(workspace: Workspace, name: str) -> None:
+    def done(result: PassResult) -> None:
+        if result.checked:
+            workspace.checked[name] = result.checked
+        workspace.announce(f"Imported into {name}." if result.take else f"{name} holds that pass already.")
+
+    def start(folder: Path) -> None:
+        station, again = workspace.station, retake.isChecked()
+        call = partial(station.import_pass, name, which.value, folder, retake=again, progress=link.progress)
+        workspace.run(workspace.lanes.rig, f"Importing into {name}", call, done, overridable=True)
+
+    text = (
+        "Choose a folder that holds one folder of RAW files for each condition, such as OB, with darks in NN."
+    )
+    dialog = dialogs.folder_dialog(workspace.owner, f"Import into {name}", text, None, "Import", start)
+    which = Segments(PASS_NAMES, ignore, "The pass that these files are")
+    retake = check_box("Retake", ignore, "Make a new take. The earlier one is kept.")
+    dialog.add(which)
+    dialog.add(retake)
+    dialog.open()
+
+
+def show_file(path: Path) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(path))
+
+
+def _beside(workspace: Workspace, suffix: str) -> Path:
+    folder = workspace.station.folder
+    return folder.with_name(f"{folder.name}-{suffix}")

@@ -1,0 +1,76 @@
+"""Puts the rig's prompts to the operator, and keeps the screen dark between them."""
+
+from PySide6.QtCore import QObject
+
+from station.gui import wording
+from station.gui.blackout import Blackout
+from station.gui.dialogs import Dialog
+from station.gui.work.messages import Ended, Paused, Prompt
+from station.gui.workspace import Workspace
+from station.operator import Activity, Stored
+
+
+class Attendant(QObject):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.blackout = Blackout(self)
+        self._workspace = workspace
+        self._lane = workspace.lanes.rig
+        self._prompt: Dialog | None = None
+        self._exposing = False
+        simulated = workspace.station.dataset.simulated
+        self._key = f"blackout/{'simulated' if simulated else 'real'}"
+        self.darkens = bool(workspace.memory.value(self._key, not simulated, type=bool))
+        self._lane.heard.connect(self._hear)
+        workspace.exposing.connect(self._set_exposing)
+        workspace.resumed.connect(self._darken)
+
+    def set_darkens(self, darkens: bool) -> None:
+        self.darkens = darkens
+        self._workspace.memory.setValue(self._key, darkens)
+
+    def _set_exposing(self, exposing: bool) -> None:
+        if self._exposing and not exposing:
+            self.blackout.end()
+        self._exposing = exposing
+
+    def _darken(self) -> None:
+        if self.darkens and self._exposing:
+            self.blackout.begin()
+
+    def _hear(self, event: object) -> None:
+        self._workspace.devices.hear(event)
+        match event:
+            case Prompt(instruction):
+                self.blackout.end()
+                if not (self._lane.job and self._lane.job.shows_prompts):
+                    self._ask(instruction)
+            case Paused():
+                self.blackout.end()
+            case Activity(text):
+                self.blackout.say(text)
+            case Stored(_, done, total, seconds_left):
+                self.blackout.say(f"{done} of {total} frames, {wording.duration(seconds_left)} left")
+                self._set_exposing(self._exposing and done < total)
+            case Ended():
+                self._set_exposing(False)
+                prompt, self._prompt = self._prompt, None
+                if prompt:
+                    prompt.reject()
+
+    def _ask(self, instruction: str) -> None:
+        self._prompt = dialog = Dialog(self._workspace.owner, "At the rig", instruction)
+        if self._workspace.station.dataset.simulated:
+            dialog.add_text("On the simulated rig, continuing does this for you.", "hint")
+        dialog.add_cancel()
+        dialog.add_choice("Continue", role="primary")
+        dialog.finished.connect(self._answer)
+        dialog.open()
+
+    def _answer(self, confirmed: int) -> None:
+        if self._prompt is None:
+            return
+        self._prompt = None
+        if confirmed:
+            self._darken()
+        self._lane.tell("confirmed" if confirmed else "declined")

@@ -1,0 +1,214 @@
+"""Live view, test shots and witness patches."""
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QPainter, QPen
+
+from station.gui import dialogs
+from station.gui.feed import LiveFeed
+from station.gui.pages.live_controls import LiveControls
+from station.gui.pages.page import Page
+from station.gui.theme import colour
+from station.gui.widgets.basics import (
+    STRETCH,
+    Segments,
+    button,
+    check_box,
+    column,
+    label,
+    row,
+    section,
+    set_tone,
+)
+from station.gui.widgets.panels import with_side
+from station.gui.widgets.plots import HistogramPlot
+from station.gui.widgets.viewer import Viewer
+from station.gui.wording import counted, plain
+from station.gui.work.messages import Failure
+from station.gui.work.reading import Snapshot
+from station.gui.workspace import Workspace
+from station.live.overlays import Histogram
+from station.live.picture import WHOLE, Box, Picture
+from station.live.session import LiveFrame, Look, RawShot, Session, Source
+
+_SOURCES: dict[Source, str] = {"camera": "Camera", "depth": "Depth", "infrared": "Infrared"}
+_SMALLEST_PATCH = 0.005
+_NOTABLE_CLIPPING = 0.002
+
+
+def why_no_picture(feed: LiveFeed, workspace: Workspace, idle: str) -> str:
+    if problem := feed.problem:
+        still = "\n\nRAW shots do not need live view, and may still work." * (feed.session is not None)
+        return f"{plain(problem.cause)}\n{plain(problem.remedy)}{still}"
+    if feed.session is None:
+        return idle
+    job = workspace.lanes.rig.job
+    return f"Waiting for the rig: {job.title}" if job and not job.gives_way else "Connecting…"
+
+
+class LivePage(Page):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.feed = LiveFeed(workspace, self._look)
+        self.viewer, self.histogram = Viewer(), HistogramPlot()
+        self.controls = LiveControls(workspace, self.feed)
+        self.source = Segments(_SOURCES, self.feed.flow, "What to look through")
+        self.clipping = check_box("Clipping", self.feed.changed.emit, "Mark blown highlights in red", "C")
+        self.peaking = check_box("Focus peaking", self.feed.changed.emit, "Mark sharp edges in green", "P")
+        self.switch = button(
+            "", self._switch, tip="Live view warms the sensor, so it stops when you leave this screen"
+        )
+        self.test_shot = button(
+            "Test shot", self._shoot, "primary", "One RAW frame and its histogram. It is not stored.", "Space"
+        )
+        self.mark = button(
+            "Mark patches", self._present_feed, tip="Drag a box over each matte patch that is never painted"
+        )
+        self.mark.setCheckable(True)
+        self.unmark = button(
+            "Remove last", lambda: self._save_patches(self._patches[:-1]), tip="Forget the newest patch"
+        )
+        self._histogram_title, self.reading = section("Histogram"), label(role="hint")
+        self._witnesses = label(role="hint", wrap=True)
+        self._patches: list[Box] = []
+        self._wanted = True
+        self.source.setFixedWidth(260)
+        top = row(
+            label("Live view", "title"),
+            12,
+            self.source,
+            12,
+            self.clipping,
+            self.peaking,
+            STRETCH,
+            self.switch,
+        )
+        side = column(
+            row(self._histogram_title, STRETCH, self.reading),
+            self.histogram,
+            6,
+            self.controls,
+            6,
+            section("Witness patches"),
+            row(self.mark, self.unmark, spacing=4),
+            self._witnesses,
+            STRETCH,
+            spacing=6,
+            margins=14,
+        )
+        main = column(top, self.viewer, spacing=12, margins=(18, 12))
+        foot = row(self.controls.meter, self.test_shot, margins=14, grow=self.test_shot)
+        self.controls.meter.setFixedWidth(90)
+        self.setLayout(column(with_side("live", workspace.memory, main, side, foot)))
+        self.viewer.overlay = self._draw_patches
+        self.viewer.boxed.connect(self._add_patch)
+        self.viewer.viewport.settled.connect(self._fetch_detail)
+        self.feed.framed.connect(self._show_frame)
+        self.feed.changed.connect(self._present_feed)
+
+    def present(self, snapshot: Snapshot) -> None:
+        self._patches = list(snapshot.settings.truth.witnesses)
+        hint = "They are never painted, and show whether the lamps have drifted."
+        self._witnesses.setText(f"{counted(len(self._patches), 'mark')}. {hint}")
+        self.unmark.setEnabled(bool(self._patches))
+        for name in ("depth", "infrared"):
+            self.source.buttons[name].setEnabled(snapshot.settings.depth.driver != "none")
+        if self._wanted and not self.workspace.sweeping:
+            self._start()
+        self._wanted = False
+        self.feed.changed.emit()
+
+    def leave(self) -> None:
+        self._wanted = True
+        self.feed.stop()
+
+    def _look(self) -> Look:
+        return Look(self.source.value, self.clipping.isChecked(), self.peaking.isChecked())
+
+    def _start(self) -> None:
+        self.feed.start(lambda session: session.call(Session.look_at, self.workspace.scene))
+
+    def _switch(self) -> None:
+        if self.feed.session is None:
+            self._start()
+        elif self.feed.frozen or self.feed.problem:
+            self.feed.flow()
+        else:
+            self.feed.stop()
+
+    def _present_feed(self) -> None:
+        feed = self.feed
+        halted = (
+            "Try live view again"
+            if feed.problem
+            else "Back to live view"
+            if feed.frozen
+            else "Stop live view"
+        )
+        self.switch.setText(halted if feed.session else "Start live view")
+        self.test_shot.setEnabled(feed.controls is not None)
+        self.viewer.marking = self.mark.isChecked() and self.source.value == "camera"
+        if not feed.frozen:
+            self.viewer.title = ""
+        if feed.controls is None or (feed.problem and not feed.frozen):
+            self.viewer.say(why_no_picture(feed, self.workspace, "Live view is off."))
+            self._show_histogram("Histogram", None, "")
+        self.viewer.update()
+
+    def _show_frame(self, frame: LiveFrame) -> None:
+        self.viewer.title = "" if frame.sharpness is None else f"Sharpness {frame.sharpness:.2f}"
+        self.viewer.show_pictures(frame.picture)
+        valid = "" if frame.valid_share is None else f"{frame.valid_share:.0%} has depth"
+        self._show_histogram("Histogram", frame.histogram, valid)
+
+    def _show_histogram(self, title: str, histogram: Histogram | None, reading: str) -> None:
+        self.histogram.draw(histogram)
+        self._histogram_title.setText(title.upper())
+        self.reading.setText(reading or (f"{histogram.clipped_share:.1%} clipped" if histogram else ""))
+        set_tone(self.reading, "bad" if histogram and histogram.clipped_share > _NOTABLE_CLIPPING else None)
+
+    def _shoot(self) -> None:
+        def failed(failure: Failure) -> None:
+            self.feed.flow()
+            dialogs.report(self, failure)
+
+        if session := self.feed.session:
+            self.source.select("camera")
+            self.feed.freeze()
+            self.test_shot.setEnabled(False)
+            session.call(Session.test_shot, clipping=self.clipping.isChecked()).then(self._show_shot, failed)
+
+    def _show_shot(self, shot: RawShot) -> None:
+        self.workspace.devices.depth_in_use(False)
+        self.feed.freeze()
+        self.viewer.title = "RAW test shot"
+        self.viewer.show_pictures(shot.picture)
+        spare = f"{shot.spare_stops:.1f} stops spare" if shot.spare_stops > 0 else ""
+        self._show_histogram("RAW, in stops", shot.histogram, spare)
+        self._fetch_detail()
+
+    def _fetch_detail(self) -> None:
+        def show(detail: Picture | None) -> None:
+            if self.feed.frozen:
+                self.viewer.show_pictures(self.viewer.picture, detail)
+
+        box = self.viewer.visible_box()
+        if self.feed.session and self.feed.frozen and box != WHOLE and not self.clipping.isChecked():
+            self.feed.session.call(Session.test_shot_detail, box).then(show)
+
+    def _add_patch(self, box: Box) -> None:
+        if min(box[2] - box[0], box[3] - box[1]) >= _SMALLEST_PATCH:
+            self._save_patches([*self._patches, box])
+
+    def _save_patches(self, patches: list[Box]) -> None:
+        self._patches = patches
+        self.workspace.change_settings(
+            {"truth.witnesses": [[round(edge, 4) for edge in box] for box in patches]}
+        )
+
+    def _draw_patches(self, painter: QPainter) -> None:
+        painter.setPen(QPen(colour("accent"), 1.5))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for number, box in enumerate(self._patches if self.source.value == "camera" else (), start=1):
+            place = self.viewer.placed(box)
+            painter.drawRect(place)
+            painter.drawText(place.topLeft() + QPointF(0, -5), f"Witness {number}")

@@ -1,0 +1,110 @@
+"""`station.toml` as a form. Only what the operator changed is written, so the file's comments stay."""
+
+from functools import reduce
+from typing import Any
+
+from pydantic import BaseModel
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QFormLayout, QFrame, QTabWidget
+
+from station.gui.pages.settings_editors import Editor, editor_for
+from station.gui.widgets.basics import STRETCH, column, frame, label, row, scrolling, styled
+from station.gui.wording import plain, sentence
+from station.settings import Settings
+from station.settings_file import Changes
+
+TABS = {
+    "Devices": (
+        {"camera": "Camera", "wheels.left": "Left wheel"},
+        {"depth": "Depth camera", "wheels.right": "Right wheel"},
+    ),
+    "Capture": ({"capture": "Gray and color passes"}, {"focus": "Focus pass", "specular": "Specular pass"}),
+    "Ground truth": ({"truth": "Checks and masks"}, {"simulator": "Simulator"}),
+}
+"""The sections in each tab's two columns."""
+_NAMES = {
+    "driver": "Type",
+    "timeout_s": "Time-out (s)",
+    "pause_s": "Rest (s)",
+    "warm_up_s": "Warm-up (s)",
+    "settle_s": "Settling (s)",
+    "frames_by_condition": "Other counts",
+    "iso": "ISO",
+    "f_number": "Aperture (f/)",
+    "method": "Polarizer",
+    "near_steps": "Near end",
+    "far_steps": "Far end",
+    "gray_paint_rgb": "Gray paint",
+    "min_snr": "Least SNR",
+    "max_shift_px": "Tolerance (px)",
+    "wire": "Emulators",
+}
+_ELSEWHERE = {"witnesses"}
+_OF_HARDWARE = {"port", "model", "serial_number", "channel", "timeout_s", "pause_s"}
+
+
+def _at(settings: Settings, key: str) -> Any:
+    return reduce(getattr, key.split("."), settings)
+
+
+class SettingsForm(QTabWidget):
+    edited = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.editors: dict[str, Editor] = {}
+        self._loaded: dict[str, Any] = {}
+
+    @property
+    def changes(self) -> Changes:
+        return {key: value for key, was in self._loaded.items() if (value := self.editors[key].get()) != was}
+
+    def load(self, settings: Settings, *, keep_edits: bool) -> None:
+        edits, self._loaded = self.changes if keep_edits else {}, {}
+        if not self.editors:
+            self._build(settings)
+        loaded = {}
+        for key, editor in self.editors.items():
+            editor.set(_at(settings, key))
+            loaded[key] = editor.get()
+            if key in edits:
+                editor.set(edits[key])
+        self._loaded = loaded
+        self.edited.emit()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Scrolling the form must not change the values that pass under the pointer."""
+        if event.type() == QEvent.Type.Wheel:
+            event.ignore()
+            return True
+        return False
+
+    def _build(self, settings: Settings) -> None:
+        for title, sides in TABS.items():
+            columns = row(spacing=12)
+            for sections in sides:
+                shown = (key for key in sections if key != "simulator" or settings.simulated)
+                cards = [
+                    self._card(key, sections[key], _at(settings, key), settings.simulated) for key in shown
+                ]
+                columns.addWidget(frame(column(*cards, STRETCH, spacing=12)), 1)
+            self.addTab(scrolling(column(columns, margins=(0, 12))), title)
+        for box in (*self.findChildren(QAbstractSpinBox), *self.findChildren(QComboBox)):
+            box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            box.installEventFilter(self)
+
+    def _card(self, prefix: str, title: str, section: BaseModel, simulated: bool) -> QFrame:
+        form = QFormLayout(verticalSpacing=6, horizontalSpacing=10)
+        for name, field in type(section).model_fields.items():
+            if name in _ELSEWHERE or (simulated and name in _OF_HARDWARE):
+                continue
+            editor = editor_for(name, field, getattr(section, name), simulated, self.edited.emit)
+            self.editors[f"{prefix}.{name}"], tip = editor, plain(field.description or "")
+            caption = styled(label(_NAMES.get(name, sentence(name.replace("_", " "))), "dim"), tip=tip)
+            caption.setMinimumWidth(96)
+            if name == "slots":
+                form.addRow(styled(label("The slot of each filter", "dim"), tip=tip))
+                form.addRow(editor.widget)
+            else:
+                form.addRow(caption, styled(editor.widget, tip=tip))
+        return frame(column(label(title, "heading"), form, spacing=10, margins=14), "card")

@@ -1,0 +1,92 @@
+"""A scene's verdict and what its checks found."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from analysis.quality.findings import Finding
+from analysis.quality.verdict import Verdict
+from station.api import Checked
+from station.gui.dialogs import Dialog
+from station.gui.theme import Tone
+from station.gui.widgets.basics import STRETCH, button, column, label, refill, row, section
+from station.gui.widgets.panels import Banner
+from station.gui.wording import counted, retake_in, sentence
+from station.gui.workspace import Workspace
+from station.status import SceneStatus
+
+TONES: dict[str, Tone] = {"fail": "bad", "warning": "warn", "note": "dim"}
+_MOST_SHOWN = 8
+
+
+def verdict_words(status: SceneStatus, checked: Checked | None) -> tuple[Tone, str, str] | None:
+    """Only a check that has read the backup again says that it is safe to paint."""
+    awaits_paint = bool(status.passes["gray"].conditions) and not status.painted
+    if status.verdict == "unchecked":
+        return (
+            ("dim", "Not checked yet", "")
+            if any(state.conditions for state in status.passes.values())
+            else None
+        )
+    if status.verdict == "failed":
+        return "bad", "Do not paint: the checks failed" if awaits_paint else "The checks failed", ""
+    if not awaits_paint:
+        return "good", "Passed its checks", ""
+    if checked and checked.safe_to_paint and status.safe_to_paint:
+        return (
+            "good",
+            "Safe to paint",
+            f"The gray pass passed its checks, and a verified copy is in {checked.backup}.",
+        )
+    if status.safe_to_paint and checked is None:
+        return "accent", "Passed its checks", "The backup is read once more before you paint."
+    reasons = checked.advice.partition(": ")[2] if checked else ""
+    return "warn", "Not safe to paint yet", sentence(reasons or "the gray pass needs a verified backup.")
+
+
+class Findings(QWidget):
+    def __init__(self, workspace: Workspace, retake: Callable[[str, tuple[str, ...]], object]) -> None:
+        super().__init__()
+        self._workspace, self._retake = workspace, retake
+        self.notices: list[str] = []
+        self._shown: tuple[Verdict | None, list[str]] | None = None
+        self._list, self._count = column(spacing=6), label(role="hint")
+        self.setLayout(column(row(section("Findings"), STRETCH, self._count), self._list, spacing=6))
+
+    def present(self, verdict: Verdict | None, *, everything: bool = False) -> None:
+        if (verdict, self.notices) == self._shown and not everything:
+            return
+        self._shown, remarks = (verdict, list(self.notices)), verdict.remarks if verdict else []
+        self._count.setText(f"{len(verdict.findings) - len(remarks)} checks fine" if verdict else "")
+        rows: list[QWidget] = (
+            [Banner("warn", "During the sweep", "\n".join(self.notices[-4:]))] if self.notices else []
+        )
+        rows += [self._row(finding) for finding in (remarks if everything else remarks[:_MOST_SHOWN])]
+        if not everything and (more := len(remarks[_MOST_SHOWN:])):
+            rows.append(
+                button(
+                    f"Show {counted(more, 'more finding')}", lambda: self.present(verdict, everything=True)
+                )
+            )
+        refill(self._list, rows or [label("Nothing to report.", "dim")])
+
+    def _row(self, finding: Finding) -> Banner:
+        choices = []
+        if finding.picture:
+            choices.append(
+                button("Picture", lambda: self._show_picture(finding), tip="Where the finding comes from")
+            )
+        if again := retake_in(finding.remedy):
+            text = f"Retake {', '.join(again[1]) if 0 < len(again[1]) <= 3 else f'the {again[0]} pass'}"
+            choices.append(button(text, partial(self._retake, *again), tip="The earlier frames are kept"))
+        below = [row(*choices, STRETCH)] if choices else []
+        return Banner(
+            TONES[finding.level], sentence(finding.where), f"{finding.message} {finding.remedy}", *below
+        )
+
+    def _show_picture(self, finding: Finding) -> None:
+        dialog = Dialog(self, sentence(finding.where), finding.message)
+        dialog.add_picture(self._workspace.station.folder / (finding.picture or ""))
+        dialog.add_choice("Close", role="primary")
+        dialog.open()

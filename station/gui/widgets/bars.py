@@ -1,0 +1,114 @@
+"""What is always in view: the devices along the top, and running jobs along the bottom."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+
+from station.gui.device_states import DEVICES, DeviceStates
+from station.gui.lanes import Job, Lane
+from station.gui.theme import Tone
+from station.gui.widgets.basics import (
+    Elided,
+    button,
+    column,
+    label,
+    progress_bar,
+    row,
+    set_tip,
+    set_tone,
+    styled,
+)
+from station.gui.work.messages import Progressed
+from station.gui.workspace import Workspace
+from station.operator import Activity, Stored
+
+
+class DeviceStrip(QWidget):
+    def __init__(self, devices: DeviceStates, on_click: Callable[[], object]) -> None:
+        super().__init__()
+        self._devices = devices
+        self.readings = {name: Elided() for name in DEVICES}
+        self._lamps = {name: label("●") for name in DEVICES}
+        self._buttons: dict[str, QPushButton] = {}
+        for name, reading in self.readings.items():
+            chip = self._buttons[name] = button("", on_click, "quiet")
+            words = column(label(name, "hint"), reading, spacing=0)
+            chip.setLayout(row(self._lamps[name], words, margins=(8, 3), grow=words))
+            chip.setFixedSize(138 if name == DEVICES[0] else 124, 40)
+            chip.setAccessibleName(name)
+        self.setLayout(row(*self._buttons.values(), spacing=2))
+        devices.changed.connect(self._update)
+        self._update()
+
+    def _update(self) -> None:
+        for name, state in self._devices.states.items():
+            self.readings[name].setText(state.text)
+            set_tone(self._lamps[name], state.tone)
+            set_tip(self._buttons[name], state.details)
+
+
+class JobMeter(QWidget):
+    def __init__(self, lane: Lane) -> None:
+        super().__init__()
+        self._lane = lane
+        self._job: Job | None = None
+        self.text, self.bar = Elided(), progress_bar()
+        self.text.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.bar.setFixedWidth(140)
+        self.cancel = button(
+            "Cancel",
+            lambda: lane.stop(lane.job) if lane.job else None,
+            "quiet",
+            "Stop it. Nothing stored is lost.",
+        )
+        self.setLayout(row(self.text, self.bar, self.cancel, spacing=10, grow=self.text))
+        lane.changed.connect(self._update)
+        lane.heard.connect(self._hear)
+        self._update()
+
+    def _update(self) -> None:
+        job = self._lane.job
+        self.setVisible(job is not None and not job.gives_way)
+        if job is not self._job:
+            self._job = job
+            self.bar.setRange(0, 0)
+        if job:
+            self.cancel.setEnabled(not job.stopping)
+            self._say("Stopping…" if job.stopping else job.title)
+
+    def _hear(self, event: object) -> None:
+        if self._job is None or self._job.stopping:
+            return
+        match event:
+            case Progressed(text, done, total):
+                self._say(text, done, total)
+            case Stored(_, done, total):
+                self._say(self._job.title, done, total)
+            case Activity(text):
+                self._say(text)
+
+    def _say(self, text: str, done: int = 0, total: int = 0) -> None:
+        waiting = "".join(f"; then: {job.title}" for job in self._lane.waiting)
+        self.text.setText(f"{text}{f', {done} of {total}' * (total > 1)}{waiting}")
+        if total:
+            self.bar.setRange(0, total if total > 1 else 0)
+            self.bar.setValue(done)
+
+
+class StatusBar(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.message = Elided(role="dim")
+        self.rig, self.analysis = JobMeter(workspace.lanes.rig), JobMeter(workspace.lanes.analysis)
+        layout = row(margins=(14, 0))
+        for part in (self.message, self.analysis, self.rig):
+            layout.addWidget(part, 1)
+        styled(self, "footer").setLayout(layout)
+        self.setFixedHeight(32)
+        workspace.announced.connect(self._announce)
+
+    def _announce(self, text: str, tone: Tone) -> None:
+        self.message.setText(text)
+        set_tip(self.message, text)
+        set_tone(self.message, tone)

@@ -1,0 +1,1 @@
+"""What runs in the application's worker processes. Nothing here imports Qt."""

@@ -1,0 +1,150 @@
+"""The operator as a worker sees them: at the other end of a pipe."""
+
+import pickle
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any, BinaryIO
+
+from analysis.errors import AnalysisError
+from drivers.errors import DeviceError
+from station.gui.work.messages import (
+    HEADER,
+    STOPPED,
+    Command,
+    Failure,
+    Opened,
+    Order,
+    Paused,
+    Progressed,
+    Prompt,
+    Reply,
+)
+from station.operator import Event, Operator, Stopped
+from station.rules import Misplaced, Refusal
+
+_PROGRESS_INTERVAL_S = 0.05
+
+
+class Link(Operator):
+    output: BinaryIO
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sending = threading.Lock()
+        self._news = threading.Condition()
+        self._progressed: tuple[str, float] = ("", 0.0)
+        self.reset()
+
+    def __reduce__(self) -> str:
+        """Named in a job's arguments, `link` becomes the worker's own."""
+        return "link"
+
+    def reset(self) -> None:
+        self._paused = self._stopping = self._enough = False
+        self._confirmed: bool | None = None
+        self._commands: deque[Command] = deque()
+
+    def send(self, message: object) -> None:
+        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        with self._sending:
+            self.output.writelines((HEADER.pack(len(data)), data))
+            self.output.flush()
+
+    def hear(self, message: Order | Command) -> None:
+        with self._news:
+            match message:
+                case Command():
+                    self._commands.append(message)
+                case "stop":
+                    self._stopping = True
+                case "enough":
+                    self._enough = True
+                case "pause" | "resume":
+                    self._paused = message == "pause"
+                case "confirmed" | "declined":
+                    self._confirmed = message == "confirmed"
+            self._news.notify_all()
+
+    def ask(self, instruction: str) -> None:
+        self._confirmed = None
+        self.send(Prompt(instruction))
+        self._wait_for(lambda: self._confirmed is not None)
+        if not self._confirmed:
+            raise Stopped
+
+    def notify(self, event: Event) -> None:
+        self.send(event)
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        last_label, last_s = self._progressed
+        if label != last_label or time.monotonic() - last_s > _PROGRESS_INTERVAL_S:
+            self._progressed = label, time.monotonic()
+            self.send(Progressed(label, done, total))
+        self.checkpoint()
+
+    def checkpoint(self) -> None:
+        if self._paused:
+            self.send(Paused())
+        self._wait_for(lambda: not self._paused)
+
+    def had_enough(self) -> bool:
+        """Whether the operator has asked, since the last call, to move on from something open-ended."""
+        with self._news:
+            enough, self._enough = self._enough, False
+        return enough
+
+    def next_command(self) -> Command:
+        self._wait_for(lambda: bool(self._commands))
+        return self._commands.popleft()
+
+    def _wait_for(self, ready: Callable[[], bool]) -> None:
+        with self._news:
+            self._news.wait_for(lambda: self._stopping or ready())
+        if self._stopping:
+            raise Stopped
+
+
+link = Link()
+
+
+def serve(opener: Callable[[], AbstractContextManager[Any]]) -> None:
+    """Hold something open and call its methods on command, until stopped."""
+    with opener() as held:
+        link.send(Opened())
+        while True:
+            command = link.next_command()
+            link.send(
+                Reply(outcome_of(partial(command.method, held, *command.arguments, **command.keywords)))
+            )
+
+
+def outcome_of(call: Callable[[], Any]) -> Any:
+    try:
+        return call()
+    except Exception as error:
+        return failure_of(error)
+
+
+def failure_of(error: BaseException) -> Failure:
+    match error:
+        case Stopped():
+            return STOPPED
+        case Misplaced():
+            return Failure(error.cause, error.remedy, "misplaced")
+        case AnalysisError():
+            yields = isinstance(error, Refusal) or "--override" in error.remedy
+            return Failure(error.cause, error.remedy, "refusal" if yields else "error")
+        case DeviceError():
+            return Failure(error.cause, error.remedy, device=error.device)
+        case OSError():
+            return Failure(str(error), "Check that the disk is connected, writable and not full.")
+    return Failure(
+        f"The program met a fault of its own ({type(error).__name__}: {error}).",
+        "Every stored frame is safe. Try again, and if it recurs, copy the details into a bug report.",
+        details="".join(traceback.format_exception(error)),
+    )

@@ -1,0 +1,140 @@
+"""The pictures of the Results screen. The last few layers stay in memory, so that zooming is quick."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from analysis import images, preview
+from analysis.arrays import Array
+from analysis.dataset import Dataset, Scene
+from analysis.quality.alignment import reference_condition
+from analysis.shots import develop_shots
+from analysis.truth.layers import Truth, load_truth
+from analysis.truth.record import truth_path
+from station.live.layer import OVERVIEW_COLUMNS, Layer
+from station.live.picture import WHOLE, Box, Picture
+
+LAYERS = ("Diffuse", "Reflectance", "Shading", "Original", "Specular", "Illumination", "Depth", "Mask")
+_HEADROOM = 1.6
+"""Over the gray paint's brightest shading, for paint that is brighter."""
+
+
+@dataclass(frozen=True)
+class Source:
+    load: Callable[..., Layer]
+    arguments: tuple[Hashable, ...]
+    stamp: Hashable = None
+    """Changes when what it loads does."""
+
+
+@dataclass(frozen=True)
+class Bracket:
+    slices: list[Source]
+    results: dict[str, Source]
+
+
+@dataclass(frozen=True)
+class Contents:
+    layers: dict[str, dict[str, Source]]
+    """By condition, the most telling first, and then by layer."""
+    brackets: dict[str, Bracket]
+    report: Path | None
+
+
+def render(source: Source, box: Box, stops: float) -> tuple[Picture, Picture | None]:
+    """The whole layer, and its visible part if that has more to show."""
+    layer = _loaded(source)
+    whole = layer.picture(WHOLE, stops)
+    return whole, layer.picture(box, stops) if box != WHOLE and whole.size[0] > OVERVIEW_COLUMNS else None
+
+
+@lru_cache(maxsize=len(LAYERS))
+def _loaded(source: Source) -> Layer:
+    return source.load(*source.arguments)
+
+
+def contents(dataset: Dataset, name: str) -> Contents:
+    scene, layers = dataset.scene(name), {}
+    if truth_path(scene).exists():
+        truth = load_truth(scene)
+        for condition in dict.fromkeys((reference_condition(list(truth.conditions)), *truth.conditions)):
+            layers[condition] = _layer_sources(truth, condition)
+    brackets = {condition: _bracket(scene, condition) for condition in scene.brackets()}
+    report = scene.derived / "report.html"
+    return Contents(layers, brackets, report if report.exists() else None)
+
+
+def file_source(path: Path, matrix: Array | None = None, unit: str = "") -> Source:
+    rows = None if matrix is None else tuple(map(tuple, matrix.tolist()))
+    return Source(_file_layer, (path, rows, unit), path.stat().st_mtime_ns)
+
+
+def display_matrices(truth: Truth) -> tuple[Array, Array]:
+    """From camera RGB to linear sRGB: for light, and for a ratio, in which equal channels are neutral."""
+    from analysis.report.figures import display_matrix
+
+    matrix = display_matrix(truth)
+    return matrix, _keeping_neutral(matrix)
+
+
+def _keeping_neutral(matrix: Array) -> Array:
+    return np.asarray(matrix * np.linalg.solve(matrix, np.ones(3)))
+
+
+def _layer_sources(truth: Truth, condition: str) -> dict[str, Source]:
+    scene, depth = truth.scene, truth.scene.derived / "depth" / "depth.tif"
+    absent = {"Depth"} | (set() if truth.record.conditions[condition].specular else {"Original", "Specular"})
+    stamp = (truth.record.key, display_matrices(truth)[0].tobytes())
+    sources = {
+        name: Source(_truth_layer, (scene.dataset.folder, scene.name, condition, name.lower()), stamp)
+        for name in LAYERS
+        if name not in absent
+    }
+    return sources | ({"Depth": file_source(depth, unit="mm")} if depth.exists() else {})
+
+
+def _truth_layer(folder: Path, scene: str, condition: str, name: str) -> Layer:
+    truth = load_truth(Dataset(folder).scene(scene))
+    layers, (for_light, for_ratio) = truth[condition], display_matrices(truth)
+    values = getattr(layers, name)
+    if name == "mask":
+        return Layer(cv2.cvtColor(values.astype(np.float32), cv2.COLOR_GRAY2RGB), white=1.5)
+    if name == "reflectance":
+        return Layer(values, matrix=for_ratio, white=1 / float(np.mean(layers.options.gray_paint_rgb)))
+    if name == "illumination":
+        return Layer(values, matrix=for_light / _HEADROOM, white=float(np.abs(for_light).max()) / 2)
+    shading = cv2.transform(layers.shot(layers.record.gray).binned(256), for_light)
+    return Layer(values, matrix=for_light, white=_HEADROOM * preview.white_point(shading.max(axis=2)))
+
+
+def _bracket(scene: Scene, condition: str) -> Bracket:
+    bursts, folder = scene.brackets()[condition], scene.derived / "focus" / condition
+    place = (scene.dataset.folder, scene.name, condition)
+    slices = [Source(_slice_layer, (*place, index), burst.key) for index, burst in enumerate(bursts)]
+    results = {}
+    if (folder / "fused.tif").exists():
+        matrix = np.array(develop_shots(scene, bursts[:1])[0].record.to_srgb)
+        files = {"All in focus": ("fused", matrix), "Reflectance from the stack": ("reflectance", matrix)}
+        results = {title: file_source(folder / f"{name}.tif", rows) for title, (name, rows) in files.items()}
+        results["Sharpest slice"] = file_source(folder / "depth.tif", unit="slices from the near end")
+    return Bracket(slices, results)
+
+
+def _slice_layer(folder: Path, name: str, condition: str, index: int) -> Layer:
+    """Every slice is shown at the middle one's exposure."""
+    scene = Dataset(folder).scene(name)
+    bursts = scene.brackets()[condition]
+    shots = develop_shots(scene, bursts)
+    matrix = np.array(shots[index].record.to_srgb)
+    white = preview.white_point(cv2.transform(shots[len(shots) // 2].binned(256), matrix))
+    return Layer(shots[index].image(), matrix=matrix, white=white)
+
+
+def _file_layer(path: Path, matrix: tuple[tuple[float, ...], ...] | None, unit: str) -> Layer:
+    if unit:
+        return Layer(images.read_depth(path), unit=unit)
+    return Layer(images.read_image(path), matrix=None if matrix is None else np.array(matrix))

@@ -1,0 +1,1 @@
+"""Looking and adjusting by hand: what the application shows, computed without Qt."""
