@@ -1,6 +1,5 @@
 """What one pass over a slice keeps: how sharp it is in each block of pixels, and small copies of it."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
@@ -9,7 +8,6 @@ import numpy as np
 from analysis import preview
 from analysis.arrays import Array, Plane
 
-MAX_BLOCKS = 200_000
 STRIP_BLOCKS = 16
 COARSE_WEIGHT = 0.6
 WINDOW_SIGMA_BLOCKS = 0.45
@@ -41,7 +39,7 @@ class Meter:
     @classmethod
     def suited_to(cls, pixels: Array, linear: bool) -> "Meter":
         rows, columns = pixels.shape[:2]
-        block = 2 * max(2, math.ceil(math.sqrt(rows * columns / MAX_BLOCKS) / 2))
+        block = 2 * max(2, round(2 * (rows * columns / 1e6) ** 0.3))  # 4 at 1 MP, 6 at 3 MP, 8 at 12 MP
         return cls(block, preview.white_point(pixels), linear or pixels.dtype.kind == "f")
 
     @property

@@ -58,7 +58,7 @@ def register(stack: Stack, aligned: bool, progress: Progress) -> Registered:
     gains = np.array([_gain(cells[stack.middle], each) for each in cells], np.float32)
     _check_exposure(stack, gains**meter.gamma)
     energy *= gains[:, None, None] ** 2
-    _check_focus_moved(energy, covered.all(axis=0))
+    _check_focus_moved(energy, np.asarray(covered.all(axis=0)))
     guide, squares = np.zeros((2, *colours[0].shape), np.float32)
     for gain, colour in zip(gains, colours, strict=True):
         guide += gain * colour / len(stack)
