@@ -6,6 +6,7 @@ Which light each stored frame shows is judged from its pixels, against a rig tha
 import argparse
 import functools
 import random
+import sys
 import tempfile
 import threading
 from collections import Counter
@@ -121,7 +122,8 @@ def _sweep_to_the_end(station, scene, saboteur, tally):
         saboteur.storing = False
         try:
             return station.sweep(scene, "gray", operator=saboteur, check=False).take
-        except DeviceError:
+        except DeviceError as error:
+            print(f"Resuming after: {error}", file=sys.stderr)
             tally.stops += 1
             if tally.stops > MOST_STOPS:
                 raise
