@@ -1,5 +1,6 @@
 """Where jobs run: this computer's cores, or a Dask cluster. Both are a `concurrent.futures.Executor`."""
 
+import logging
 import os
 import signal
 import threading
@@ -60,6 +61,18 @@ def _follow_parent(parent_pid: int) -> None:
 
 
 @contextmanager
+def _without_dask_tracebacks() -> Iterator[None]:
+    """Dask logs a page of them when it loses its scheduler. The cancelled jobs tell the caller as much."""
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
 def _cluster(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
@@ -74,7 +87,7 @@ def _cluster(address: str) -> Iterator[Executor]:
             f"Cannot reach a Dask scheduler at {address}: {error}.",
             "Give the address that `dask scheduler` printed, or leave --scheduler out to run here.",
         ) from error
-    with client:
+    with _without_dask_tracebacks(), client:
         try:
             client.wait_for_workers(1, timeout=CONNECT_TIMEOUT_S)
         except TimeoutError as error:

@@ -181,7 +181,7 @@ def _await(submitted: list[futures.Future[None]], slots: Slots, progress: Progre
                 raise
             except Exception as error:
                 raise FileError(
-                    f"A worker failed ({type(error).__name__}: {error}).",
+                    f"A worker or the scheduler was lost ({error!r}).",
                     "Finished results are kept; run the same command again.",
                 ) from error
 

@@ -84,5 +84,5 @@ def _enlarged(shading: Array, guide: Image, mask: Mask) -> Plane:
     """Shading at the guide's size, with its edges."""
     small = resized(guide, mask.shape)
     workspace = Workspace(guide, small, small, mask, preview.white_point(small[mask][None]))
-    log_shading = np.log(shading + np.float32(1e-4 * shading.mean())) / GAMMA
+    log_shading: Array = np.log(shading + np.float32(1e-4 * shading.mean())) / GAMMA
     return np.ascontiguousarray(workspace.decomposition(log_shading).shading[..., 0])

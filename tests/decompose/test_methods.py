@@ -8,7 +8,7 @@ import pytest
 import tifffile
 
 from analysis import images
-from analysis.benchmark.metrics import si_mse
+from analysis.benchmark.metrics import angular, si_mse
 from analysis.decompose.method import Inputs
 from analysis.decompose.registry import METHODS
 from analysis.decompose.run import decompose
@@ -82,6 +82,14 @@ def test_the_default_method_ignores_exposure(exposure):
     image = scene()[0].image
     plain, scaled = (decompose(Inputs(image * np.float32(k))).reflectance for k in (1, exposure))
     np.testing.assert_allclose(scaled, plain, rtol=0.01)
+
+
+def test_paint_that_looks_white_under_a_strong_lamp_is_not_taken_for_the_light():
+    lamp = np.float32([0.1, 0.3, 0.9])
+    image = np.tile(lamp, (48, 64, 1))
+    image[:, :12] = 0.25
+    shading = decompose(Inputs(image)).shading
+    assert angular(np.broadcast_to(lamp, shading.shape), shading) < 8
 
 
 def test_pixels_outside_the_mask_do_not_matter():

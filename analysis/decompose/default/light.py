@@ -13,6 +13,9 @@ DARK = 0.4
 """A pixel at this share of the mean brightness has half a vote."""
 
 WHITE_WIDTH = 0.4
+LEAST_VOTE = 0.2
+"""Far from white. With much less, orange paint under a blue lamp would outvote the gray around it."""
+
 STRONG_CAST = 0.9
 OUTLIER = 0.3
 MEDIAN_RADIUS_PX = 7
@@ -44,12 +47,12 @@ def _dominant_chroma(chroma: Array, votes: Plane, regional: float, caution: floa
 
     A strong cast in a colourful scene may as well be paint, so `caution` pulls such an estimate to white.
     """
-    votes = votes * (np.exp(-squared_length(chroma) / (2 * WHITE_WIDTH**2)) + 0.03)
-    weight = votes
+    prior = votes * (np.exp(-squared_length(chroma) / (2 * WHITE_WIDTH**2)) + LEAST_VOTE)
+    weight = prior
     for _ in range(4):
         centre = np.tensordot(weight, chroma, 2) / weight.sum()
         distances = squared_length(chroma - centre)
-        weight = votes / (1 + distances / OUTLIER**2) ** 2
+        weight = prior / (1 + distances / OUTLIER**2) ** 2
     nearby = blurred(chroma * weight[..., None], SIDE_PX / 10) / blurred(weight, SIDE_PX / 10)[..., None]
     doubt = caution * _median(distances, votes) * min(float(squared_length(centre)), STRONG_CAST**2) ** 2
     return np.asarray((centre + regional * (nearby - centre)) / (1 + doubt))

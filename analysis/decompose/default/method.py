@@ -24,7 +24,7 @@ def default_method(
     inputs: Inputs,
     *,
     regional: float = 0.4,
-    caution: float = 40.0,
+    caution: float = 60.0,
     mixing: float = 100.0,
     palette: float = 1.0,
     threshold: float = 0.055,
