@@ -219,6 +219,10 @@ class Session:
             Layer(seating.now, matrix=self._to_srgb).picture(), seating.displacement, seating.problems
         )
 
+    def simulated_shift_px(self) -> float:
+        rig = self._bench.devices.rig
+        return rig.reload().faults.object_shift_px if rig else 0.0
+
     def shift_simulated_object(self, shift_px: float) -> None:
         """On the simulated rig, what a hand does on the real one."""
         if rig := self._bench.devices.rig:

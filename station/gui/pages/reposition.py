@@ -27,6 +27,7 @@ from station.gui.workspace import Workspace
 from station.live.session import Comparison, LiveFrame, Look, Seated, Session
 
 _VIEWS: dict[Comparison, str] = {"onion": "Onion skin", "difference": "Difference", "none": "Plain"}
+_NUDGES_PER_PX = 4
 _HOW = (
     "Move each object until it shows no double edge, then measure. Live view gets you close; "
     "the measurement takes a RAW frame, and resolves a fraction of a pixel."
@@ -108,7 +109,11 @@ class RepositionPage(Page):
             self._working_on, self._measuring = name, False
             self.feed.start(lambda session: session.call(Session.reposition, name, painted=painted))
             if self.feed.session:
-                self.feed.session.call(Session.controls).then(lambda controls: self.workspace.refresh())
+                self.feed.session.call(Session.simulated_shift_px).then(self._begun)
+
+    def _begun(self, simulated_shift_px: float) -> None:
+        self.nudge.setValue(round(_NUDGES_PER_PX * simulated_shift_px))
+        self.workspace.refresh()
 
     def _present_feed(self) -> None:
         status, running, live = (
@@ -190,7 +195,7 @@ class RepositionPage(Page):
 
     def _nudge(self) -> None:
         if self.feed.session:
-            self.feed.session.call(Session.shift_simulated_object, self.nudge.value() / 4)
+            self.feed.session.call(Session.shift_simulated_object, self.nudge.value() / _NUDGES_PER_PX)
 
     def _sweep(self) -> None:
         if self._working_on:

@@ -86,7 +86,7 @@ class RigPage(Page):
         changes = self.form.changes
 
         def saved() -> None:
-            self._loaded = None
+            self.form.mark_saved()
             self.workspace.announce("The settings are saved.")
             if any(key.startswith(("camera.", "wheels.", "depth.", "simulator.")) for key in changes):
                 self._check()

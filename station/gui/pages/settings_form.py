@@ -72,6 +72,10 @@ class SettingsForm(QTabWidget):
         self._loaded = loaded
         self.edited.emit()
 
+    def mark_saved(self) -> None:
+        self._loaded |= self.changes
+        self.edited.emit()
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Scrolling the form must not change the values that pass under the pointer."""
         if event.type() == QEvent.Type.Wheel:

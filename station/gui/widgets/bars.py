@@ -19,7 +19,7 @@ from station.gui.widgets.basics import (
     set_tone,
     styled,
 )
-from station.gui.work.messages import Progressed
+from station.gui.work.messages import Paused, Progressed
 from station.gui.workspace import Workspace
 from station.operator import Activity, Stored
 
@@ -36,7 +36,7 @@ class DeviceStrip(QWidget):
             words = column(label(name, "hint"), reading, spacing=0)
             chip.setLayout(row(self._lamps[name], words, margins=(8, 3), grow=words))
             chip.setFixedSize(138 if name == DEVICES[0] else 124, 40)
-            chip.setAccessibleName(name)
+            chip.setAccessibleName(f"State of the {name.lower()}")
         self.setLayout(row(*self._buttons.values(), spacing=2))
         devices.changed.connect(self._update)
         self._update()
@@ -85,6 +85,8 @@ class JobMeter(QWidget):
                 self._say(text, done, total)
             case Stored(_, done, total):
                 self._say(self._job.title, done, total)
+            case Paused():
+                self._say(f"{self._job.title}: paused")
             case Activity(text):
                 self._say(text)
 
