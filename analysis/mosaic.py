@@ -62,6 +62,12 @@ class Mosaic:
     to_srgb: Array
     """3x3 from camera RGB to linear sRGB at the file's white balance, for previews."""
 
+    @property
+    def layout(self) -> str:
+        """What frames must share in order to be averaged or divided."""
+        colours = "".join("RGB"[channel] for channel in self.pattern)
+        return f"{self.samples.shape[1]}x{self.samples.shape[0]} {colours} with white level {self.white}"
+
 
 def read_mosaic(path: Path) -> Mosaic:
     return decode_mosaic(files.read_bytes(path), str(path))

@@ -13,10 +13,8 @@ from analysis.errors import InputError
 from analysis.mosaic import Mosaic, read_mosaic
 from analysis.noise import NoiseModel, frame_scatter, spatial_noise, temporal_noise
 from analysis.parallel import threaded_map
+from analysis.saturation import saturation_dn, site_maxima
 
-TRUSTED_RANGE = 0.92
-"""Sensors saturate short of their nominal white level: the D300 at 93% of it."""
-_LOWEST_SATURATION = 0.45
 _NOISE_SAMPLES = 20_000
 _THUMBNAIL_COLUMNS = 48
 
@@ -109,7 +107,7 @@ class _Burst:
         self._black_total += mosaic.black  # some cameras measure it anew for each frame
         self._sparse.append(normalised(mosaic.samples[:: self._stride, :: self._stride], mosaic))
         self._thumbnails.append(bayer.binned(mosaic.samples, mosaic.pattern, _THUMBNAIL_COLUMNS))
-        self._maxima.append(_site_maxima(mosaic.samples))
+        self._maxima.append(site_maxima(mosaic.samples))
 
     def finish(self, flip: int) -> Average:
         first, frames = self.first, len(self._sparse)
@@ -117,15 +115,17 @@ class _Burst:
         for site, site_black in zip(bayer.SITES, self._black_total, strict=True):
             mean[site] -= np.float32(site_black)
         mean /= frames * _range(first)
-        limit = self._saturation_dn(black)
-        clipped = self._peak >= int(limit)
-        black_clipped = black == 0 or bool(np.min(self._sparse) == 0)
-        usable = ~clipped[:: self._stride, :: self._stride]
-        samples = np.stack(self._sparse)[:, usable if usable.any() else ~usable]
+        sparse = np.stack(self._sparse).reshape(frames, -1)
+        black_clipped = black == 0 or bool(sparse.min() == 0)
         if frames > 1:
-            noise = temporal_noise(samples, black_clipped=black_clipped)
+            noisy = np.mean(np.ptp(sparse, axis=0) > 0) > 0.05
         else:
-            noise = spatial_noise(mean[bayer.SITES[first.pattern.index(1)]], black_clipped=black_clipped)
+            noisy = self._noise(sparse, mean, black_clipped).variance(sparse.mean()) * _range(first) ** 2 > 1
+        limit = saturation_dn(first, self._peak, np.array(self._maxima), noisy=bool(noisy))
+        clipped = self._peak >= int(limit)
+        usable = ~clipped[:: self._stride, :: self._stride].ravel()
+        samples = sparse[:, usable] if usable.any() else sparse
+        noise = self._noise(samples, mean, black_clipped)
         return Average(
             mosaic=bayer.turned(mean, flip),
             pattern=bayer.turned_pattern(first.pattern, mean.shape, flip),
@@ -138,45 +138,17 @@ class _Burst:
             to_srgb=first.to_srgb,
         )
 
-    def _saturation_dn(self, black: float) -> float:
-        """The profile's limit, or lower where the frames pile up at a ceiling of their own."""
-        span = self.first.white - black
-        limit = black + TRUSTED_RANGE * span
-        if self.first.linear_limit > black + _LOWEST_SATURATION * span:
-            limit = min(limit, self.first.linear_limit)
-        for site, maxima in zip(bayer.SITES, np.transpose(self._maxima), strict=True):
-            top = int(maxima.max())
-            if top > black + _LOWEST_SATURATION * span and _is_ceiling(self._peak[site], maxima, top - black):
-                limit = min(limit, top - 0.01 * (top - black))
-        return limit
-
-
-def _site_maxima(samples: Array) -> list[int]:
-    by_column = (samples[parity::2].max(axis=0) for parity in (0, 1))
-    return [int(row[side::2].max()) for row in by_column for side in (0, 1)]
-
-
-def _is_ceiling(peak: Array, frame_maxima: Array, height_dn: float) -> bool:
-    """Noise thins a true maximum out; saturation repeats it across frames or heaps samples on it."""
-    top, band = frame_maxima.max(), max(1, int(0.003 * height_dn))
-    if np.count_nonzero(frame_maxima == top) >= min(3, max(2, len(frame_maxima))):
-        return True
-    heaped = np.count_nonzero(peak > top - band)
-    beneath = np.count_nonzero(peak > top - 4 * band) - heaped
-    return bool(heaped >= 3 and heaped > beneath)
+    def _noise(self, samples: Array, mean: Plane, black_clipped: bool) -> NoiseModel:
+        if len(samples) > 1:
+            return temporal_noise(samples, black_clipped=black_clipped)
+        return spatial_noise(mean[bayer.SITES[self.first.pattern.index(1)]], black_clipped=black_clipped)
 
 
 def _refuse_mismatch(first: Mosaic, other: Mosaic) -> None:
-    def layout(mosaic: Mosaic) -> str:
-        colours = "".join("RGB"[channel] for channel in mosaic.pattern)
-        return (
-            f"{mosaic.samples.shape[1]}x{mosaic.samples.shape[0]} {colours} with white level {mosaic.white}"
-        )
-
     remedy = "Frames that are averaged must come from one camera at one setting."
-    if layout(first) != layout(other):
+    if first.layout != other.layout:
         raise InputError(
-            f"Mixed sizes or sensors: {other.name} is {layout(other)}, but {first.name} is {layout(first)}.",
+            f"Mixed sizes or sensors: {other.name} is {other.layout}, but {first.name} is {first.layout}.",
             remedy,
         )
     if not first.tags.matches(other.tags):

@@ -56,7 +56,10 @@ class Shot:
 
     @cached_property
     def record(self) -> ShotRecord:
-        return ShotRecord.load(self.path.with_suffix(".json"))
+        record = ShotRecord.load_derived(self.path.with_suffix(".json"))
+        if record is None:
+            raise _damaged(self.path.with_suffix(".json"))
+        return record
 
     def exists(self) -> bool:
         return self.path.exists() and ShotRecord.load_derived(self.path.with_suffix(".json")) is not None
@@ -191,7 +194,10 @@ def _read_array(path: Path, name: str) -> Array:
         with np.load(path) as arrays:
             return np.asarray(arrays[name])
     except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
-        raise FileError(
-            f"{path} is missing or damaged.",
-            f"Delete {path.parents[1]} and run `station truth` to rebuild it.",
-        ) from error
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> FileError:
+    return FileError(
+        f"{path} is missing or damaged.", f"Delete {path.parents[1]} and run `station truth` to rebuild it."
+    )

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.dataset import Dataset, Take
-from analysis.dataset.backup import BackupResult, back_up, gray_backup
+from analysis.dataset.backup import BackupResult, back_up
 from analysis.dataset.records import PASSES, Pass, Setup, now_utc
-from analysis.dataset.verify import Verification, gray_is_intact, verify
+from analysis.dataset.verify import Verification, verify
 from analysis.errors import InputError
 from analysis.progress import Progress, silent
 from analysis.quality.verdict import Verdict
 from station import rules
 from station.operator import Operator
+from station.painting import paint_clearance
 from station.request import Options
 from station.settings import Settings, load_settings
 from station.settings_file import Changes, change_settings, new_settings_text
@@ -143,25 +144,21 @@ class Station:
 
         found = self.dataset.scene(scene)
         verdict = check_scene(found, self.settings.truth, progress)
-        if found.record.painted_utc or not found.conditions("gray"):
+        clearance = paint_clearance(found, verdict, reread=True)
+        if clearance is None:
             return Checked(
                 verdict, False, None, "Passed its checks." if verdict.passed else "Failed its checks."
             )
-        backup = gray_backup(found, reread=True)
-        obstacles = {
-            "the gray pass failed its checks": not verdict.passed,
-            "a gray take is unfinished": found.unfinished_take("gray") is not None,
-            "the setup has changed since the gray pass": found.setup_of("gray")
-            != self.dataset.current_setup().id,
-            "a stored gray frame is damaged or missing (`station verify`)": bool(backup)
-            and not gray_is_intact(found),
-            "no verified backup of the gray pass is reachable (`station backup`)": backup is None,
-        }
-        reasons = "; ".join(reason for reason, holds in obstacles.items() if holds)
-        advice = (
-            f"Not safe to paint: {reasons}." if reasons else f"Safe to paint. A verified copy is in {backup}."
-        )
-        return Checked(verdict, not reasons, backup, advice)
+        if clearance.obstacles:
+            return Checked(
+                verdict, False, clearance.backup, f"Not safe to paint: {'; '.join(clearance.obstacles)}."
+            )
+        advice = f"Safe to paint. A verified copy is in {clearance.backup}."
+        if lacking := [
+            name for name in self.settings.capture.conditions if name not in found.conditions("gray")
+        ]:
+            advice += f" The gray pass lacks {', '.join(lacking)}, which cannot be added afterwards."
+        return Checked(verdict, True, clearance.backup, advice)
 
     def status(self) -> list[SceneStatus]:
         settings = self.settings
@@ -224,10 +221,13 @@ class Station:
     def backup(self, destination: PathLike, *, progress: Progress = silent) -> BackupResult:
         return back_up(self.dataset, Path(destination), progress)
 
-    def abandon(self, scene: str, *, undo: bool = False) -> None:
-        """Take a scene out of the campaign, or with `undo` put it back. Its files stay."""
+    def abandon(self, scene: str, *, take: str | None = None, undo: bool = False) -> None:
+        """Take a scene, or only one `take` such as "color/take-02", out of the campaign. The files stay."""
         with self.dataset.writing():
-            self.dataset.scene(scene).update(abandoned_utc=None if undo else now_utc())
+            if take is None:
+                self.dataset.scene(scene).update(abandoned_utc=None if undo else now_utc())
+            else:
+                self.dataset.scene(scene).abandon_take(take, undo=undo)
 
     def note(self, scene: str, text: str) -> None:
         with self.dataset.writing():

@@ -10,7 +10,7 @@ from analysis.dataset.records import CameraState, Polarizer, RigState, now_utc
 from analysis.lighting import FILTERS
 from drivers.depth.measure import DepthMeasurement, measure_depth
 from drivers.errors import DeviceError, DeviceSetupError
-from drivers.protocols import CameraInfo, DepthInfo, Exposure, RawFile, WheelInfo
+from drivers.protocols import CameraInfo, DepthInfo, Exposure, Power, RawFile, WheelInfo
 from station.devices import Devices, connect
 from station.operator import Activity, Notice, Operator
 from station.settings import Settings
@@ -62,9 +62,14 @@ class Bench:
             self._close(part)
 
     def open(self, part: Part) -> None:
-        """One attempt: a device that is absent from the start is reported at once."""
-        with self._using(part):
-            pass
+        """Tries only twice, so that a device that is absent from the start is reported soon."""
+        for last in (False, True):
+            try:
+                with self._using(part):
+                    return
+            except DeviceError as error:
+                if last or isinstance(error, DeviceSetupError):
+                    raise
 
     def state_for(self, condition: str, camera: CameraState, polarizer: Polarizer = "crossed") -> RigState:
         left, right = self.slots_for(condition)
@@ -80,6 +85,13 @@ class Bench:
     def focus(self, steps: int) -> None:
         """Stand the lens this far from its near stop, always arriving from the near side."""
         self._retrying(lambda: self._drive_focus(steps))
+
+    def power(self) -> Power:
+        def attempt() -> Power:
+            with self._using("camera"):
+                return self.devices.camera.power()
+
+        return self._retrying(attempt)
 
     def preview(self, camera: CameraState) -> bytes:
         """One live-view JPEG."""
@@ -202,6 +214,7 @@ class Bench:
     def _close(self, part: Part) -> None:
         self._open.discard(part)
         if part == "camera":
+            self._focus_steps = None  # some lenses park when their camera restarts
             self.devices.camera.close()
         elif part == "wheels":
             self._slots = None

@@ -16,7 +16,8 @@ from analysis.dataset.take import StoredDepth
 from analysis.errors import FileError
 from analysis.mosaic import ExposureTags, Mosaic, decode_mosaic
 from analysis.quality.shot_checks import MAX_CLIPPED_SHARE
-from analysis.raw import TRUSTED_RANGE, binned_rgb, normalised
+from analysis.raw import binned_rgb, normalised
+from analysis.saturation import TRUSTED_RANGE
 from drivers.depth.measure import DepthMeasurement
 from drivers.errors import DeviceError
 from station.bench import Bench, Capture

@@ -9,7 +9,8 @@ from analysis import bayer
 from analysis.dataset.records import CameraState, RigState
 from analysis.errors import FileError, QualityError
 from analysis.mosaic import Mosaic, decode_mosaic
-from analysis.raw import TRUSTED_RANGE, normalised
+from analysis.raw import normalised
+from analysis.saturation import TRUSTED_RANGE
 from station.bench import Bench
 from station.operator import Activity
 

@@ -44,10 +44,14 @@ def import_pass(
     take = scene.unfinished_take(pass_)
     if not retake and any(take.plan.settings.get("imported") == key for take in scene.accepted_takes(pass_)):
         return None
-    rules.refuse_unless_overridden(scene, rules.refusals(scene, pass_, on_this_rig=False), override)
+    _refuse_other_size(scene, pass_, originals)
+    held = [condition for condition in scene.conditions(pass_) if condition in originals]
+    refusals = rules.refusals(scene, pass_, on_this_rig=False)
+    if pass_ == "gray" and held and retake and scene.record.painted_utc:
+        refusals.append(f"{scene.name} is painted, and these files would supersede its gray frames.")
+    rules.refuse_unless_overridden(scene, refusals, override)
     steps = _steps(originals, pass_, settings)
     if take is None or take.plan.settings.get("imported") != key:
-        held = [condition for condition in scene.conditions(pass_) if condition in originals]
         if (held or take) and not retake:
             what = f"frames of {', '.join(held)}" if held else "an unfinished take"
             raise InputError(
@@ -123,8 +127,7 @@ def _inspect(paths: dict[str, list[Path]], progress: Progress) -> dict[str, list
         mosaic = decode_mosaic(data, str(path))
         if not mosaic.tags.exposure_s:
             raise InputError(f"{path} does not give its exposure time.", "Import the camera's own files.")
-        size = f"{mosaic.samples.shape[1]}x{mosaic.samples.shape[0]} with white level {mosaic.white}"
-        return _Original(path, files.checksum(data), mosaic.tags, size, mosaic.flip)
+        return _Original(path, files.checksum(data), mosaic.tags, mosaic.layout, mosaic.flip)
 
     everything = [path for group in paths.values() for path in group]
     inspected: dict[Path, _Original] = {}
@@ -135,6 +138,19 @@ def _inspect(paths: dict[str, list[Path]], progress: Progress) -> dict[str, list
         if file.size != first.size:
             raise InputError(f"Mixed sizes: {file.path} is {file.size}, but {first.path} is {first.size}.")
     return {condition: [inspected[path] for path in group] for condition, group in paths.items()}
+
+
+def _refuse_other_size(scene: Scene, pass_: Pass, originals: dict[str, list[_Original]]) -> None:
+    """Against the frames of the scene that these files will stand beside."""
+    compared = () if pass_ == "focus" else PASSES[:3]
+    staying = (
+        b for name in compared for c, b in scene.bursts(name).items() if name != pass_ or c not in originals
+    )
+    burst, file = next(staying, None), next(iter(originals.values()))[0]
+    if burst and (layout := burst.frames[0].mosaic().layout) != file.size:
+        raise InputError(
+            f"Mixed sizes: {file.path} is {file.size}, but the frames of {scene.name} are {layout}."
+        )
 
 
 def _steps(originals: dict[str, list[_Original]], pass_: Pass, settings: Settings) -> list[Step]:

@@ -1,5 +1,6 @@
 """What the operator must have done before each pass."""
 
+from analysis.calibration.store import load_cameras
 from analysis.dataset import Scene
 from analysis.dataset.backup import gray_backup
 from analysis.dataset.records import Pass, Polarizer
@@ -13,15 +14,22 @@ _POLARIZER = {
 
 
 def needs_refocusing(scene: Scene) -> bool:
-    """Whether nothing has been shot for ground truth since this setup began."""
+    """Whether nothing relies on the focus yet: no gray pass and no camera calibration of this setup."""
     current = scene.dataset.current_setup().id
+    calibration = load_cameras(scene.dataset, current)
+    if calibration and not calibration.needs_recheck:
+        return False
     others = (take for other in reversed(scene.dataset.scenes()) for take in other.takes("gray"))
     return not any(take.plan.setup == current for take in others)
 
 
 def instruction(scene: Scene, pass_: Pass, polarizer: Polarizer) -> str:
     if pass_ == "gray":
-        focus = " Focus on them and tape the focus ring." if needs_refocusing(scene) else ""
+        focus = (
+            " Focus on them and tape the focus ring."
+            if needs_refocusing(scene)
+            else " Leave the focus alone."
+        )
         return f"Put the gray objects of {scene.name} in place.{focus} {_POLARIZER[polarizer]}"
     if pass_ == "focus":
         lost = "".join(f" This forecloses {what}." for what in foreclosed(scene.dataset))

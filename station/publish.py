@@ -12,7 +12,7 @@ from analysis.options import TruthOptions
 from analysis.progress import Progress, silent
 from analysis.quality.check import check_scene
 from analysis.report.page import write_index
-from analysis.truth import Truth, load_truth
+from analysis.truth import load_truth
 from analysis.truth.build import Built, build_truth, has_truth_passes, refuse_failed
 from analysis.truth.record import current_truth, truth_path
 from station.rules import refuse_blank_reason
@@ -49,7 +49,7 @@ def build_truths(
             continue
         built.append(outcome)
         if override and has_truth_passes(scene):
-            _record_override(load_truth(scene), "truth", override)
+            _record_override(scene, load_truth(scene).record.failures, "truth", override)
     if built:
         write_index(dataset)
     if errors:
@@ -96,26 +96,34 @@ def export_truths(
     progress: Progress,
 ) -> Exported:
     refuse_blank_reason(override)
-    truths, notes = [], []
+    if any(
+        out.resolve().is_relative_to(dataset.folder.resolve() / part)
+        for part in ("scenes", "setups", "derived")
+    ):
+        raise InputError(f"{out} lies among the dataset's own files.", "Name a folder outside them.")
+    truths, failures, notes = [], [], []
     for scene in [dataset.scene(name)] if name is not None else _campaign(dataset):
-        if has_truth_passes(scene):
-            refuse_failed(
-                scene, [str(finding) for finding in check_scene(scene, options, progress).failures], override
-            )
+        failed = (
+            list(map(str, check_scene(scene, options, progress).failures)) if has_truth_passes(scene) else []
+        )
+        refuse_failed(scene, failed, override)
         if name is None and not truth_path(scene).exists():
             notes.append(f"{scene.name} is left out: it has no ground truth yet.")
             continue
         truths.append(load_truth(scene))
-        refuse_failed(scene, truths[-1].record.failures, override)
+        failures.append(truths[-1].record.failures or failed)
+        refuse_failed(scene, failures[-1], override)
         if current_truth(scene, options) is None:
             notes.append(
                 f"{scene.name} has changed since its truth was built; run `station truth` to include that."
             )
     if not truths:
         raise InputError("No scene has ground truth yet.", "Build it with `station truth`.")
-    for truth in truths if override else ():
-        _record_override(truth, "export", override or "")
-    export(dataset, truths, out, srgb=srgb, override=override, progress=progress)
+    for truth, failed in zip(truths, failures, strict=True):
+        _record_override(truth.scene, failed, "export", override or "")
+    withdrawn = [] if name is not None else [s.name for s in dataset.scenes() if s.record.abandoned_utc]
+    export(dataset, truths, out, withdrawn=withdrawn, srgb=srgb, override=override, progress=progress)
+    notes += [f"{scene} is left out: it was abandoned." for scene in withdrawn]
     return Exported([truth.scene.name for truth in truths], notes)
 
 
@@ -123,9 +131,7 @@ def _campaign(dataset: Dataset) -> list[Scene]:
     return [scene for scene in dataset.scenes() if not scene.record.abandoned_utc]
 
 
-def _record_override(truth: Truth, command: str, reason: str) -> None:
-    if truth.record.failures:
-        with truth.scene.dataset.writing():
-            truth.scene.add_override(
-                f"{command} despite failed checks: {' '.join(truth.record.failures)}", reason
-            )
+def _record_override(scene: Scene, failures: list[str], command: str, reason: str) -> None:
+    if failures:
+        with scene.dataset.writing():
+            scene.add_override(f"{command} despite failed checks: {' '.join(failures)}", reason)

@@ -1,5 +1,6 @@
 """One test shot that tells whether the painted objects are back in place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from analysis.arrays import Image
@@ -29,12 +30,12 @@ class Seating:
         return [finding for finding in self.findings if finding.level == "fail"]
 
 
-def compare_with_gray(bench: Bench, scene: Scene) -> Seating:
-    """Shoot one RAW frame as in the gray pass, and measure each region's shift against that pass."""
+def compare_with_gray(bench: Bench, scene: Scene, conditions: Sequence[str] = ()) -> Seating:
+    """Shoot one RAW frame under the best of these gray conditions (by default, of all), and measure each shift."""
     bursts = scene.bursts("gray")
     if not bursts:
         raise InputError(f"{scene.name} has no finished gray pass to compare with.")
-    burst = bursts[reference_condition(list(bursts))]
+    burst = bursts[reference_condition(conditions or bursts)]
     [shot] = develop_shots(scene, [burst])
     test = average([shoot_mosaic(bench, bench.state_for(burst.condition, burst.camera))], scene_flip(scene))
     if test.mosaic.shape != shot.record.shape:
@@ -51,9 +52,9 @@ def compare_with_gray(bench: Bench, scene: Scene) -> Seating:
     return Seating(gray, now, displacement, findings)
 
 
-def confirm_in_place(bench: Bench, scene: Scene, override: str | None) -> None:
+def confirm_in_place(bench: Bench, scene: Scene, conditions: Sequence[str], override: str | None) -> None:
     bench.operator.notify(Activity("Checking that the objects are back in place"))
-    problems = compare_with_gray(bench, scene).problems
+    problems = compare_with_gray(bench, scene, conditions).problems
     if problems:
         cause = "The test shot does not match the gray pass. " + " ".join(
             problem.message for problem in problems

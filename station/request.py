@@ -138,7 +138,10 @@ def _conditions(scene: Scene, pass_: Pass, options: Options, settings: Settings)
             raise InputError(
                 f"{scene.name} has no finished {earlier} pass {what}.", f"Sweep its {earlier} pass first."
             )
-    held = () if options.retake else scene.conditions(pass_)
+    held = scene.conditions(pass_)
+    if pass_ == "gray" and _moved_on(scene, pass_) and not scene.record.painted_utc:
+        wanted, held = (*wanted, *held), ()  # what was shot in an earlier setup can get no color pass
+    held = () if options.retake else held
     return tuple(condition for condition in CONDITIONS if condition in wanted and condition not in held)
 
 

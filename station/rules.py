@@ -37,8 +37,11 @@ def refuse_blank_reason(override: str | None) -> None:
 
 
 def start_setup(dataset: Dataset, reason: str, override: str | None) -> Setup:
-    if found := setup_change_refusals(dataset, "This"):
-        reason += f" (overridden: {checked_reason(override, Refusal(found[0]))})"
+    found = setup_change_refusals(dataset, "This") + [
+        f"This forecloses {lost}." for lost in _unmatched(dataset)
+    ]
+    if found:
+        reason += f" (overridden: {checked_reason(override, Refusal(' '.join(found)))})"
     return dataset.start_setup(reason)
 
 
@@ -66,7 +69,7 @@ def setup_change_refusals(dataset: Dataset, change: str) -> list[str]:
     waiting = [
         scene.name
         for scene in _scenes_in_current_setup(dataset)
-        if not scene.record.accepted.get("color") or scene.unfinished_take("color")
+        if not scene.accepted_takes("color") or scene.unfinished_take("color")
     ]
     if not waiting:
         return []
@@ -78,13 +81,18 @@ def setup_change_refusals(dataset: Dataset, change: str) -> list[str]:
 
 def foreclosed(dataset: Dataset) -> list[str]:
     """What else can no longer be shot once a new setup starts."""
+    painted = [scene for scene in _scenes_in_current_setup(dataset) if scene.accepted_takes("color")]
+    return _unmatched(dataset) + [
+        f"the specular pass of {s.name}" for s in painted if not s.accepted_takes("specular")
+    ]
+
+
+def _unmatched(dataset: Dataset) -> list[str]:
     lost = []
     for scene in _scenes_in_current_setup(dataset):
         color = scene.conditions("color")
-        if color and (unmatched := [c for c in scene.conditions("gray") if c not in color]):
+        if color and (unmatched := [name for name in scene.conditions("gray") if name not in color]):
             lost.append(f"the color pass of {scene.name} under {', '.join(unmatched)}")
-        if color and not scene.record.accepted.get("specular"):
-            lost.append(f"the specular pass of {scene.name}")
     return lost
 
 

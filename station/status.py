@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from analysis.dataset import Scene
-from analysis.dataset.backup import gray_backup
 from analysis.dataset.records import PASSES, Pass
 from analysis.quality.verdict import Verdict, stored_verdict
 from analysis.truth.record import current_truth
+from station.painting import paint_clearance
 from station.settings import Settings
 
 Action = Literal["sweep", "retake", "check", "backup", "truth", "export", "none"]
@@ -43,7 +43,7 @@ class SceneStatus:
     passes: dict[Pass, PassStatus]
     verdict: Literal["unchecked", "passed", "failed"]
     safe_to_paint: bool
-    """The gray pass is finished, passed its checks and has a backup that is reachable now."""
+    """As `Station.check` decides it, but without reading every byte of the two copies again."""
     painted: bool
     abandoned: bool
     has_truth: bool
@@ -56,13 +56,8 @@ class SceneStatus:
 def scene_status(scene: Scene, settings: Settings) -> SceneStatus:
     record, verdict = scene.record, stored_verdict(scene, settings.truth)
     passes = {pass_: _pass_status(scene, pass_) for pass_ in PASSES}
-    awaits_paint = passes["gray"].state == "done" and not record.painted_utc and not record.abandoned_utc
-    safe = (
-        awaits_paint
-        and verdict is not None
-        and verdict.passed
-        and gray_backup(scene, reread=False) is not None
-    )
+    clearance = paint_clearance(scene, verdict, reread=False)
+    safe = clearance is not None and not clearance.obstacles
     has_truth = current_truth(scene, settings.truth) is not None
     begun = min(
         (takes[0].plan.created_utc for pass_ in PASSES if (takes := scene.takes(pass_))), default=None
@@ -122,6 +117,8 @@ def _next_step(
             "sweep", f"{'Sweep' if record.painted_utc else 'Paint, then sweep'} the color pass", "color"
         )
     by_hand = "imported" in scene.accepted_takes("color")[-1].plan.settings
+    if set(passes["gray"].conditions) - set(passes["color"].conditions) and on_this_rig and not by_hand:
+        return NextStep("sweep", "Sweep the rest of the color pass", "color")
     if not passes["specular"].conditions and on_this_rig and not by_hand and not has_truth:
         return NextStep("sweep", "Sweep the specular pass", "specular")
     return NextStep("export", "Export") if has_truth else NextStep("truth", "Build the ground truth")

@@ -12,7 +12,7 @@ from station.bench import Bench, open_bench
 from station.engine import run_take
 from station.exposure import FIRST_GUESS_S, meter
 from station.instructions import instruction, needs_refocusing
-from station.operator import Operator
+from station.operator import Notice, Operator
 from station.plan import Estimate, Pace, estimate, expand, travel_order
 from station.reposition import confirm_in_place
 from station.request import Options, Request, Work, decide
@@ -21,6 +21,7 @@ from station.version import __version__
 
 _DISK_RESERVE_BYTES = 50_000_000
 _SPARE_STOPS_ON_PAINT = 0.8
+_LOW_BATTERY_PERCENT = 40
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,14 @@ class Sweep:
         if request.depth_frames and not (work.resumes and work.resumes.missing_steps()[0].state):
             bench.open("depth")
         self._require_disk_room(self._estimate(work, pace))
+        power = bench.power()
+        if power.on_mains is False and (power.battery_percent or 0) <= _LOW_BATTERY_PERCENT:
+            bench.operator.notify(
+                Notice("The camera's battery may not last the pass; changing it can move the camera.")
+            )
         self._stage(bench, request)
-        if self.pass_ == "color":
-            confirm_in_place(bench, self.scene, self.override)
+        if standards := self._gray_to_match(request):
+            confirm_in_place(bench, self.scene, standards, self.override)
         steps = (
             work.resumes.plan.steps
             if work.resumes
@@ -93,9 +99,16 @@ class Sweep:
         refocus = self.pass_ == "gray" and needs_refocusing(scene)
         bench.devices.stage(scene.name, paint=painted, polarizer=request.polarizer, refocus=refocus)
 
+    def _gray_to_match(self, request: Request) -> list[str]:
+        """The gray conditions that these frames will stand beside, so that a test shot must agree with them."""
+        gray = self.scene.conditions("gray")
+        if self.pass_ == "gray" and self.scene.setup_of("gray") == self.scene.dataset.current_setup().id:
+            return [condition for condition in gray if condition not in request.frames]
+        return list(gray) if self.pass_ == "color" else []
+
     def _known_exposures(self, request: Request) -> dict[str, CameraState]:
         """Frozen ones for a color pass; elsewhere the best guess from which to start metering."""
-        frozen = self.scene.record.exposures
+        frozen = self.scene.gray_exposures()
         if request.iso is None or request.f_number is None:
             return {condition: frozen[condition] for condition in request.frames}
         guesses = {}
@@ -111,7 +124,7 @@ class Sweep:
         exposures = self._known_exposures(request)
         if self.pass_ == "color":
             return exposures
-        frozen = self.scene.record.exposures if self.pass_ == "gray" else {}
+        frozen = self.scene.gray_exposures() if self.pass_ == "gray" else {}
         return {  # backwards, so that the wheels end where the frames begin
             condition: meter(
                 bench,

@@ -14,6 +14,7 @@ from analysis.calibration.records import CameraIdentity, ColorCalibration
 from analysis.errors import InputError, QualityError
 from analysis.mosaic import read_mosaic
 from analysis.parallel import threaded_map
+from analysis.saturation import TRUSTED_RANGE
 
 MOST_CLIPPED_PATCHES = 4
 WORST_MEAN_DELTA_E = 6.0
@@ -31,7 +32,7 @@ def color_from_files(paths: Sequence[Path], *, linear: bool = False) -> ColorCal
         )
     image = images.read_image(found[0], linear=linear)
     whole_numbers = images.read_stored(found[0]).dtype.kind != "f"
-    top = max(image.max(), 1) if whole_numbers else max(image.max(), raw.TRUSTED_RANGE)
+    top = max(image.max(), 1) if whole_numbers else max(image.max(), TRUSTED_RANGE)
     return fit_color(image, image.max(axis=2) >= 0.99 * top, RENDERED if whole_numbers and not linear else "")
 
 

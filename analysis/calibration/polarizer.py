@@ -14,6 +14,7 @@ from analysis.calibration.identity import raw_header
 from analysis.calibration.records import PolarizerCalibration
 from analysis.errors import InputError, QualityError
 from analysis.mosaic import Mosaic, read_mosaic
+from analysis.saturation import TRUSTED_RANGE
 
 CROSSED_SHARE = 0.01
 """Film polarizers leak a few thousandths however they stand; 1% is that and about 5 degrees more."""
@@ -80,7 +81,7 @@ def polarizer_from_files(paths: Sequence[Path]) -> PolarizerCalibration:
     brightest, spot = max(spots, key=lambda found: found[0])
     residuals = {}
     for mosaic in map(read_mosaic, found):
-        if spot.peak(mosaic) >= raw.TRUSTED_RANGE:
+        if spot.peak(mosaic) >= TRUSTED_RANGE:
             raise QualityError(
                 f"The highlight is clipped in {mosaic.name}.", "Shoot it again with a shorter time."
             )

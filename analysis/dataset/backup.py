@@ -6,7 +6,7 @@ from pathlib import Path
 
 from analysis import files
 from analysis.dataset.dataset import LOCK_NAME, RECORD_NAME, Dataset
-from analysis.dataset.records import PASSES, Record, Sidecar
+from analysis.dataset.records import PASSES, Plan, Record, SceneRecord, Sidecar
 from analysis.dataset.scene import Scene
 from analysis.dataset.take import Frame
 from analysis.errors import AnalysisError, FileError, InputError
@@ -30,7 +30,7 @@ class BackupResult:
 def backup_folders(dataset: Dataset) -> list[Path]:
     """Where this dataset has been backed up, most recent first."""
     known = _BackupList.load_derived(dataset.folder / _LIST_NAME) or _BackupList()
-    return [Path(folder) for folder in known.folders if Path(folder) != dataset.folder.resolve()]
+    return [Path(folder) for folder in known.folders if Path(folder).resolve() != dataset.folder.resolve()]
 
 
 def back_up(dataset: Dataset, destination: Path, progress: Progress = silent) -> BackupResult:
@@ -46,7 +46,7 @@ def back_up(dataset: Dataset, destination: Path, progress: Progress = silent) ->
             return _copy(source, target, checksums.get(source), reread=source in unpainted)
 
         copied = int(copy(dataset.folder / RECORD_NAME))
-        # Images first and records last: a copy that is cut short is still a sound dataset.
+        # Each record after what it vouches for, so that a copy that is cut short claims nothing that it lacks.
         stages = [[path for path in sources if _stage(path) == stage] for stage in range(4)]
         done = 0
         for stage in stages:
@@ -61,12 +61,20 @@ def back_up(dataset: Dataset, destination: Path, progress: Progress = silent) ->
 def gray_backup(scene: Scene, *, reread: bool) -> Path | None:
     """A backup, reachable now, that holds the scene's accepted gray takes. `reread` checks every byte again."""
     frames = [take.frame(step) for take in scene.accepted_takes("gray") for step in take.plan.steps]
+    plans = [take.plan_path for take in scene.accepted_takes("gray")]
+    records = [*plans, *scene.dataset.folder.glob("setups/*/setup.json")]
     for folder in backup_folders(scene.dataset):
-        copies = [Frame(folder / frame.sidecar_path.relative_to(scene.dataset.folder)) for frame in frames]
+
+        def copy_of(path: Path, folder: Path = folder) -> Path:
+            return folder / path.relative_to(scene.dataset.folder)
+
+        pairs = [(Frame(copy_of(frame.sidecar_path)), frame) for frame in frames]
         try:
-            accepted = Dataset(folder).scene(scene.name).record.accepted.get("gray")
-            if accepted == scene.record.accepted.get("gray") and all(
-                threaded_map(lambda pair: _holds(*pair, reread), zip(copies, frames, strict=True))
+            copied = Dataset(folder).scene(scene.name)
+            if (
+                [take.plan_path for take in copied.accepted_takes("gray")] == list(map(copy_of, plans))
+                and all(copy_of(path).read_bytes() == path.read_bytes() for path in records)
+                and all(threaded_map(lambda pair: _holds(*pair, reread), pairs))
             ):
                 return folder
         except (AnalysisError, OSError):
@@ -76,7 +84,11 @@ def gray_backup(scene: Scene, *, reread: bool) -> Path | None:
 
 def _holds(copy: Frame, original: Frame, reread: bool) -> bool:
     size = len(copy.read()) if reread else copy.path.stat().st_size
-    return copy.sidecar == original.sidecar and size == original.sidecar.bytes
+    return (
+        copy.sidecar == original.sidecar
+        and size == original.sidecar.bytes
+        and not copy.path.samefile(original.path)
+    )
 
 
 def _stage(path: Path) -> int:
@@ -85,7 +97,10 @@ def _stage(path: Path) -> int:
 
 def _files_to_copy(dataset: Dataset) -> list[Path]:
     tops = [path for path in dataset.folder.iterdir() if path.name not in _NOT_COPIED]
-    paths = (path for top in tops for path in (top, *top.rglob("*")))
+    walked = (
+        Path(at, name) for top in tops for at, _, names in os.walk(top, followlinks=True) for name in names
+    )
+    paths = (*tops, *walked)
     return sorted(
         path for path in paths if path.is_file() and path.suffix not in (files.PARTIAL_SUFFIX, ".lock")
     )
@@ -97,10 +112,13 @@ def _sidecars(folder: Path) -> list[Path]:
 
 def _frame_checksums(dataset: Dataset) -> tuple[dict[Path, str], set[Path]]:
     """Each frame's checksum, and the frames of the scenes whose painting will rely on this copy."""
+    dataset.setups()
     checksums: dict[Path, str] = {}
     unpainted: set[Path] = set()
     for scene in dataset.scenes():
         frames = [Frame(path) for path in _sidecars(scene.folder)]
+        for take in {frame.sidecar_path.parents[1] for frame in frames}:
+            Plan.load(take / "plan.json")  # a damaged one must not be copied
         for frame in frames:
             if not frame.path.exists():
                 raise FileError(f"{frame.path} is missing.", "Restore it from a backup, then back up again.")
@@ -121,14 +139,23 @@ def _refuse_unsafe_destination(dataset: Dataset, destination: Path) -> None:
     copy = Dataset(destination)
     if copy.record.id != dataset.record.id:
         raise InputError(f"{destination} holds another dataset.", "Name a new or empty folder.")
-    for path in (path for scene in copy.scenes() for path in _sidecars(scene.folder)):
-        original = Frame(dataset.folder / path.relative_to(destination))
-        copied = Sidecar.load_derived(path)
-        if not original.sidecar_path.exists() or (copied and copied.time_utc != original.sidecar.time_utc):
-            raise InputError(
-                f"The backup holds a capture that this dataset lacks: {path}.",
-                "Restore that take from the backup, or back up to a new folder.",
-            )
+    for scene in copy.scenes():
+        own = Scene(dataset, scene.name)
+        for path in (*_sidecars(scene.folder), *scene.folder.glob("*/take-*/plan.json")):
+            kind = Plan if path.name == "plan.json" else Sidecar
+            copied = kind.load_derived(path)
+            if copied and copied != kind.load_derived(own.folder / path.relative_to(scene.folder)):
+                raise _diverged(path)
+        record = SceneRecord.load_derived(scene.record_path)
+        if record and not own.record.continues(record):
+            raise _diverged(scene.record_path)
+
+
+def _diverged(path: Path) -> InputError:
+    return InputError(
+        f"The backup's {path} is missing from this dataset, or differs there; nothing was copied.",
+        "Run `station verify` on both and copy the sound file over the other, or back up to a new folder.",
+    )
 
 
 def _copy(source: Path, target: Path, sha256: str | None, *, reread: bool) -> bool:

@@ -152,7 +152,14 @@ class SceneRecord(Record):
     """Metered on gray and frozen for the color pass."""
     accepted: dict[Pass, tuple[str, ...]] = {}
     """Finished takes, oldest first. A later one replaces the conditions that it holds."""
+    abandoned_takes: dict[Pass, tuple[str, ...]] = {}
     painted_utc: str | None = None
     abandoned_utc: str | None = None
     notes: tuple[Remark, ...] = ()
     overrides: tuple[Override, ...] = ()
+
+    def continues(self, earlier: "SceneRecord") -> bool:
+        """Whether this holds all the history that the earlier record does."""
+        lists = [(self.accepted.get(pass_, ()), earlier.accepted.get(pass_, ())) for pass_ in PASSES]
+        histories = [*lists, (self.notes, earlier.notes), (self.overrides, earlier.overrides)]
+        return all(now[: len(before)] == before for now, before in histories)

@@ -11,6 +11,7 @@ from natsort import natsorted
 
 from analysis.dataset.records import (
     DEPTH,
+    PASSES,
     CameraState,
     Override,
     Pass,
@@ -23,7 +24,7 @@ from analysis.dataset.records import (
     fingerprint,
 )
 from analysis.dataset.take import Frame, Take
-from analysis.errors import InputError
+from analysis.errors import FileError, InputError
 from analysis.lighting import CONDITIONS, DARK
 
 if TYPE_CHECKING:
@@ -84,13 +85,19 @@ class Burst:
     def key(self) -> str:
         return fingerprint([frame.sidecar.sha256 for frame in self.frames])
 
+    @property
+    def place_in_take(self) -> int:
+        return self.take.plan.steps.index(self.steps[0])
+
     def darks(self) -> "Burst | None":
-        """The take's darks at this burst's exposure time and ISO."""
-        for burst in _bursts_of(self.take):
-            same = (burst.camera.exposure_s, burst.camera.iso) == (self.camera.exposure_s, self.camera.iso)
-            if burst.condition == DARK and same:
-                return burst
-        return None
+        """The take's darks at this burst's exposure time and ISO. The aperture does not matter to them."""
+        own = self.camera
+        darks = [burst for burst in _bursts_of(self.take) if burst.condition == DARK]
+        darks.sort(key=lambda burst: abs(burst.camera.exposure_s - own.exposure_s))
+        like = (burst for burst in darks if burst.camera.iso == own.iso)
+        return next(
+            (burst for burst in like if abs(burst.camera.exposure_s / own.exposure_s - 1) < 0.07), None
+        )
 
 
 def _bursts_of(take: Take) -> list[Burst]:
@@ -125,7 +132,11 @@ class Scene:
 
     @property
     def record(self) -> SceneRecord:
-        return SceneRecord.load(self.record_path) if self.record_path.exists() else SceneRecord()
+        if self.record_path.exists():
+            return SceneRecord.load(self.record_path)
+        if any(self.folder.glob("*/take-*/plan.json")):
+            raise FileError(f"{self.record_path} is missing.", "Restore it from a backup.")
+        return SceneRecord()
 
     def update(self, **changes: Any) -> None:
         self.record.model_copy(update=changes).save(self.record_path)
@@ -143,8 +154,19 @@ class Scene:
         ]
 
     def unfinished_take(self, pass_: Pass) -> Take | None:
-        takes = self.takes(pass_)
-        return takes[-1] if takes and takes[-1].name not in self.record.accepted.get(pass_, ()) else None
+        takes, record = self.takes(pass_), self.record
+        closed = (*record.accepted.get(pass_, ()), *record.abandoned_takes.get(pass_, ()))
+        return takes[-1] if takes and takes[-1].name not in closed else None
+
+    def abandon_take(self, name: str, *, undo: bool = False) -> None:
+        """Stop counting a take, given as `color/take-02`, so that the one before it counts again."""
+        known = {f"{pass_}/{take.name}": (pass_, take.name) for pass_ in PASSES for take in self.takes(pass_)}
+        if name not in known:
+            raise InputError(f"{self.name} has no take {name!r}.", f"It has {', '.join(known) or 'none'}.")
+        (pass_, take), abandoned = known[name], self.record.abandoned_takes
+        others = tuple(other for other in abandoned.get(pass_, ()) if other != take)
+        self.update(abandoned_takes=abandoned | {pass_: others if undo else (*others, take)})
+        self.update(exposures=self.gray_exposures())
 
     def new_take(self, pass_: Pass, plan: Plan) -> Take:
         if not self.record_path.exists():
@@ -163,13 +185,22 @@ class Scene:
         self.update(accepted=accepted, exposures=record.exposures | (lit if pass_ == "gray" else {}))
 
     def accepted_takes(self, pass_: Pass) -> list[Take]:
-        """The finished takes that share the newest one's setup, oldest first."""
-        takes = [Take(self.folder / pass_ / name) for name in self.record.accepted.get(pass_, ())]
-        return [take for take in takes if take.plan.setup == takes[-1].plan.setup]
+        """The takes that count, oldest first. All are of one setup: the gray pass's, or else the newest one's."""
+        record = self.record
+        names = [n for n in record.accepted.get(pass_, ()) if n not in record.abandoned_takes.get(pass_, ())]
+        takes = [Take(self.folder / pass_ / name) for name in names]
+        if not takes or pass_ == "focus":
+            return takes
+        setups = [take.plan.setup for take in takes]
+        of_gray = None if pass_ == "gray" else self.setup_of("gray")
+        return [take for take in takes if take.plan.setup == (of_gray if of_gray in setups else setups[-1])]
 
     def setup_of(self, pass_: Pass) -> str | None:
-        names = self.record.accepted.get(pass_)
-        return Take(self.folder / pass_ / names[-1]).plan.setup if names else None
+        takes = self.accepted_takes(pass_)
+        return takes[-1].plan.setup if takes else None
+
+    def gray_exposures(self) -> dict[str, CameraState]:
+        return {condition: burst.camera for condition, burst in self.bursts("gray").items()}
 
     def bursts(self, pass_: Pass) -> dict[str, Burst]:
         """For each condition of a gray, color or specular pass, its newest accepted burst."""
@@ -179,8 +210,7 @@ class Scene:
     def brackets(self) -> dict[str, list[Burst]]:
         """For each condition of the focus pass, the slices of its newest accepted bracket, near to far."""
         found: dict[str, list[Burst]] = {}
-        for name in self.record.accepted.get("focus", ()):
-            bursts = _bursts_of(Take(self.folder / "focus" / name))
+        for bursts in map(_bursts_of, self.accepted_takes("focus")):
             for condition in {burst.condition for burst in bursts} - {DARK}:
                 found[condition] = [burst for burst in bursts if burst.condition == condition]
         return {condition: found[condition] for condition in CONDITIONS if condition in found}

@@ -43,8 +43,6 @@ def gray_is_intact(scene: Scene) -> bool:
 
 def _expected_frames(scene: Scene) -> list[tuple[Take, Step]]:
     """Every step of an accepted take, and the committed steps of the other takes."""
-    if not scene.record_path.exists() and any(scene.takes(pass_) for pass_ in PASSES):
-        raise FileError(f"{scene.record_path} is missing.")
     expected = []
     for pass_ in PASSES:
         accepted: set[Path] = {scene.folder / pass_ / name for name in scene.record.accepted.get(pass_, ())}

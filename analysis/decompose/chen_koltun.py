@@ -5,11 +5,12 @@ from scipy import sparse, spatial
 
 from analysis import preview
 from analysis.arrays import Array
-from analysis.decompose.energy.workspace import GAMMA, fill_from_nearest
+from analysis.decompose.energy.workspace import GAMMA
 from analysis.decompose.jeon import _back_projected, _filled_depth_m, _normals
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.working import channel_mean, counted, layers, reduced
 from analysis.errors import InputError
+from analysis.focus.holes import fill_from_nearest
 from analysis.sparse.iteration import conjugate_gradients
 
 MAX_PIXELS = 60_000

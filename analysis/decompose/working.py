@@ -8,9 +8,10 @@ import numpy as np
 
 from analysis import preview
 from analysis.arrays import Array, Image, Mask, Plane
-from analysis.decompose.energy.workspace import GAMMA, MAX_PIXELS, Workspace, fill_from_nearest, resized
+from analysis.decompose.energy.workspace import GAMMA, MAX_PIXELS, Workspace, resized
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.errors import InputError
+from analysis.focus.holes import fill_from_nearest
 
 ACROSS = np.s_[:, :-1], np.s_[:, 1:]
 DOWN = np.s_[:-1], np.s_[1:]

@@ -1,8 +1,10 @@
 """Writing an export. Running it again brings the same folder up to date."""
 
 import math
+import os
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -28,11 +30,12 @@ def export(
     truths: Sequence[Truth],
     out: Path,
     *,
+    withdrawn: Sequence[str] = (),
     srgb: bool = False,
     override: str | None = None,
     progress: Progress = silent,
 ) -> Manifest:
-    """`override` is recorded with the scenes that failed their checks."""
+    """`withdrawn` scenes leave an earlier export. `override` is recorded with the scenes that failed their checks."""
     manifest = _existing_manifest(dataset, out)
     wanted = [(truth, _describe(truth, srgb, override)) for truth in truths]
     due = [
@@ -47,16 +50,25 @@ def export(
         files.write_text(
             out / "README.md", Path(__file__).with_name("readme.md").read_text().format(origin=origin)
         )
+    for name in withdrawn:
+        _remove(out, manifest, name)
     for truth, entry in due:
-        earlier = manifest.scenes.pop(truth.scene.name, None)
-        manifest.save(out / MANIFEST_NAME)  # so that it never lists a half-replaced scene
-        for name in earlier.sha256 if earlier else ():
-            if (out / name).resolve().is_relative_to(out.resolve()):
-                (out / name).unlink(missing_ok=True)
+        _remove(out, manifest, truth.scene.name)
         written = dict(threaded_map(lambda item: _write(out, *item), _contents(truth, srgb, progress)))
         manifest.scenes[truth.scene.name] = entry.model_copy(update={"sha256": written})
         manifest.save(out / MANIFEST_NAME)
     return manifest
+
+
+def _remove(out: Path, manifest: Manifest, scene: str) -> None:
+    """Only the files that an export wrote, and the folders that this leaves empty."""
+    earlier = manifest.scenes.pop(scene, None)
+    manifest.save(out / MANIFEST_NAME)  # first, so that it never lists a half-replaced scene
+    for path in (out / name for name in (earlier.sha256 if earlier else ())):
+        if path.resolve().is_relative_to(out.resolve()):
+            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                os.removedirs(path.parent)
 
 
 def _existing_manifest(dataset: Dataset, out: Path) -> Manifest:

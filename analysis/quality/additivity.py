@@ -3,11 +3,11 @@
 import numpy as np
 
 from analysis import preview
-from analysis.arrays import Array
+from analysis.arrays import Array, Mask
 from analysis.lighting import PAIRS, single_lights
 from analysis.quality.findings import Finding, judged, note, retake
 from analysis.quality.pictures import Pictures
-from analysis.quality.views import Views, block_means
+from analysis.quality.views import View, Views, block_means
 
 MAX_RESIDUAL = 0.015
 MAX_SCALE_ERROR = 0.12
@@ -53,6 +53,21 @@ def _check_sum(pass_: str, pair: str, singles: tuple[str, ...], views: Views, pi
     finding = judged("additivity", where, error, MAX_RESIDUAL, f"{equation} is off by {error:.2%}.", remedy)
     relative = np.abs(residual).max(axis=2) / preview.white_point(both)
     return pictures.illustrate(finding, lambda: preview.heat_map(relative, 0, 5 * MAX_RESIDUAL))
+
+
+def sum_factors(both: View, left: View, right: View, area: Mask | None = None) -> list[float]:
+    """What each single light's shot must be multiplied by for the two to add up to the pair's."""
+    gains = [both.shot.gain_over(view.shot) for view in (left, right)]
+    usable = (
+        block_means(
+            both.unclipped & left.unclipped & right.unclipped & (True if area is None else area), BLOCK
+        )
+        == 1
+    )
+    blocks = [block_means(view.image, BLOCK)[usable].ravel() for view in (both, left, right)]
+    return [
+        float(factor) for factor in gains * _scales(blocks[0], blocks[1] * gains[0], blocks[2] * gains[1])
+    ]
 
 
 def _scales(both: Array, left: Array, right: Array) -> Array:

@@ -7,13 +7,15 @@ from analysis.arrays import Mask
 from analysis.dataset import Burst, Scene
 from analysis.dataset.records import Pass
 from analysis.errors import InputError
+from analysis.lighting import DARK, single_lights
 from analysis.options import TruthOptions
 from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 from analysis.quality import drift, highlights
-from analysis.quality.additivity import check_additivity
-from analysis.quality.alignment import check_alignment, reference_condition
+from analysis.quality.additivity import check_additivity, sum_factors
+from analysis.quality.alignment import check_alignment, check_shape, conditions_to_align, sums_to_align
 from analysis.quality.bracket import check_bracket
+from analysis.quality.duplicates import check_duplicates
 from analysis.quality.filters import check_filters
 from analysis.quality.findings import Finding, judged, note
 from analysis.quality.pictures import Pictures
@@ -23,7 +25,8 @@ from analysis.quality.verdict import Verdict, stored_verdict, verdict_key, verdi
 from analysis.quality.views import View, Views, patch_mask
 from analysis.shots import develop_shots
 
-_LARGEST_CORRECTION = 0.2
+_LARGEST_CORRECTION = 0.1
+_LEAST_PAINTED_SHARE = 0.002
 
 
 def check_scene(scene: Scene, options: TruthOptions, progress: Progress = silent) -> Verdict:
@@ -59,7 +62,10 @@ class _Checks:
     def run(self) -> None:
         gray, color, specular = self._views("gray"), self._views("color"), self._views("specular")
         self.progress(f"Checking {self.scene.name}", 0, 1)
+        self.findings += check_duplicates(self.scene)
         if gray:
+            for pair in sums_to_align(self.scene.bursts("gray")):
+                self._align("gray", pair, [gray[light] for light in single_lights(pair)], gray[pair], None)
             self._crossed_pass("gray", gray, None)
             self.findings.append(highlights.check_glints("gray", gray, None, self.pictures))
             if self.scene.depth_take() is None:
@@ -86,8 +92,17 @@ class _Checks:
         views = dict(zip(bursts, threaded_map(View.of, shots), strict=True))
         for condition, view in views.items():
             self.findings += check_shot(pass_, condition, view, self.options.min_snr)
-        if any(shot.record.dark_level is None for shot in shots):
-            self.findings.append(note("darks", pass_, "Without darks, light leaks and hot pixels go unseen."))
+        if without := [name for name, burst in bursts.items() if burst.darks() is None]:
+            unused = any(step.condition == DARK for name in without for step in bursts[name].take.plan.steps)
+            cause = (
+                f"No darks match the exposure time and ISO of {', '.join(without)}"
+                if unused
+                else "There are no darks"
+            )
+            message = f"{cause}, so light leaks and hot pixels go unseen."
+            self.findings.append(
+                Finding(check="darks", where=pass_, level="warning" if unused else "note", message=message)
+            )
         return views
 
     def _crossed_pass(self, pass_: Pass, views: Views, unpainted: Mask | None) -> None:
@@ -128,7 +143,9 @@ class _Checks:
             correction = gain.overall if gain and abs(gain.overall - 1) < _LARGEST_CORRECTION else 1.0
             self.color_gains[condition] = correction * color[condition].shot.gain_over(gray[condition].shot)
             measured |= {condition: gain} if gain else {}
-        self.findings += drift.check_drift(gray, color, measured)
+        self.findings += drift.check_drift(gray, color, measured) + drift.check_balance(
+            gray, color, change.unpainted
+        )
         if not measured:
             message = f"Only {share:.1%} of the lit area looks as in the gray pass, too little to compare."
             remedy = "Check that this is the right scene, with the same lamps; or declare witness patches."
@@ -139,8 +156,14 @@ class _Checks:
         self.findings.append(
             highlights.check_glints("color", color, highlights.beyond_paint(gray, color), self.pictures)
         )
-        reference = reference_condition(conditions)
-        self._align("color", reference, gray, color, self.color_gains[reference])
+        self.findings += check_shape(gray, color, self.pictures)
+        if share > 1 - _LEAST_PAINTED_SHARE:
+            message, remedy = "Nothing looks painted.", "Check that these are the painted objects."
+            self.findings.append(
+                Finding(check="paint", where="color", level="warning", message=message, remedy=remedy)
+            )
+        for condition in conditions_to_align(self.scene.bursts("gray"), self.scene.bursts("color")):
+            self._align("color", condition, [gray[condition]], color[condition], self.color_gains[condition])
         return change.unpainted if enough else None
 
     def _against_color(self, color: Views, specular: Views) -> None:
@@ -153,13 +176,23 @@ class _Checks:
             self.specular_gains[condition] = (gain[0], gain[1], gain[2])
             polarizer = self.scene.bursts("specular")[condition].polarizer
             self.findings += highlights.check_specular(condition, crossed, uncrossed, gain, polarizer)
-        reference = reference_condition(conditions)
-        self._align("specular", reference, color, specular, self.specular_gains[reference])
+        for condition in conditions_to_align(self.scene.bursts("color"), self.scene.bursts("specular")):
+            self._align(
+                "specular", condition, [color[condition]], specular[condition], self.specular_gains[condition]
+            )
 
     def _align(
-        self, pass_: Pass, condition: str, before: Views, after: Views, gain: float | tuple[float, ...]
+        self,
+        pass_: Pass,
+        condition: str,
+        before: list[View],
+        after: View,
+        gain: float | tuple[float, ...] | None,
     ) -> None:
-        shots = before[condition].shot, after[condition].shot
+        """Without a gain, the earlier views are single lights that add up to the later one."""
+        factors = [1.0] if gain else sum_factors(after, before[0], before[1])
+        shots = [(view.shot, factor) for view, factor in zip(before, factors, strict=True)]
+        limit_px = self.options.max_shift_px
         self.findings += check_alignment(
-            pass_, condition, *shots, gain, self.options.max_shift_px, self.pictures
+            pass_, condition, shots, after.shot, gain or 1, limit_px, self.pictures
         )

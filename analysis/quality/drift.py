@@ -4,11 +4,13 @@ import cv2
 import numpy as np
 
 from analysis import preview
+from analysis.arrays import Mask
 from analysis.lighting import FILTERS, OPAQUE, SINGLES
+from analysis.quality.additivity import complete_sums, sum_factors
 from analysis.quality.findings import Finding, judged, retake
 from analysis.quality.pictures import Pictures
 from analysis.quality.unpainted import Change, Gain
-from analysis.quality.views import Views
+from analysis.quality.views import View, Views
 
 MAX_LAMP_DRIFT = 0.015
 MAX_SHOT_DRIFT = 0.03
@@ -18,13 +20,12 @@ NOMINAL_SHUTTER_ERROR = 0.06
 MAX_BOUNCE_DEGREES = 1.5
 MAX_BOUNCE_SHARE = 0.01
 _SIGMAS = 3
+_RESTORE_LAMP = f"Let the lamp warm up and restore its dial and light guide, then {retake('color')}."
 _BOUNCE_LOG_RATIO = 0.15
 
 
 def check_drift(gray: Views, color: Views, gains: dict[str, Gain]) -> list[Finding]:
-    slack = {
-        c: NOMINAL_SHUTTER_ERROR * (abs(gray[c].shot.gain_over(color[c].shot) - 1) > 0.01) for c in gains
-    }
+    slack = {c: _slack(gray[c], color[c]) for c in gains}
     findings = [_shot_drift(condition, gain, slack[condition]) for condition, gain in gains.items()]
     for side, lamp in enumerate(("left", "right")):
         lit_by_it = [condition for condition in gains if FILTERS[condition][side] != OPAQUE]
@@ -38,6 +39,26 @@ def check_drift(gray: Views, color: Views, gains: dict[str, Gain]) -> list[Findi
     return findings
 
 
+def check_balance(gray: Views, color: Views, unpainted: Mask) -> list[Finding]:
+    """Left against right within one shot, which no shutter can change. Needed where the exposures differ."""
+    changes = []
+    for pair, singles in complete_sums(gray).items():
+        if pair in color and _slack(gray[pair], color[pair]):
+            before, after = (
+                sum_factors(v[pair], gray[singles[0]], gray[singles[1]], unpainted) for v in (gray, color)
+            )
+            changes.append(after[0] * before[1] / (after[1] * before[0]) - 1)
+    if not changes:
+        return []
+    change = float(np.median(changes))
+    message = f"The left lamp changed by {change:+.1%} against the right one since the gray pass."
+    return [judged("lamp-drift", "color balance", abs(change), MAX_LAMP_DRIFT, message, _RESTORE_LAMP)]
+
+
+def _slack(gray: View, color: View) -> float:
+    return NOMINAL_SHUTTER_ERROR * (gray.shot.record.camera != color.shot.record.camera)
+
+
 def _lamp_drift(lamp: str, gains: list[Gain], limit: float) -> Finding:
     weights = np.array([1 / np.maximum(gain.error, 1e-4) ** 2 for gain in gains])
     change = np.average([gain.rgb for gain in gains], axis=0, weights=weights) - 1
@@ -49,7 +70,7 @@ def _lamp_drift(lamp: str, gains: list[Gain], limit: float) -> Finding:
         abs(change[worst]),
         limits[worst],
         f"The {lamp} lamp changed by {change[worst]:+.1%} in {('red', 'green', 'blue')[worst]} since the gray pass.",
-        f"Let it warm up and restore its dial and light guide, then {retake('color')}.",
+        _RESTORE_LAMP,
     )
 
 

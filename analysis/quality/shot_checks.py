@@ -81,7 +81,7 @@ def _outlier_frames(shot: Shot, where: str, again: str) -> Finding:
     deviations = (beyond_noise / (np.maximum(usual, 0) + 0.1 * max(float(usual.max()), 1e-6))).max(
         axis=(1, 2, 3)
     )
-    scatter = np.array(record.scatter) / max(float(np.median(record.scatter)), 1e-9)
+    scatter = np.array(record.scatter) / max(float(np.median(record.scatter)), 0.3)
     remedy = f"Keep out of the tent and let the rig settle, then {again}."
     if deviations.max() <= MAX_FRAME_DEVIATION and scatter.max() > MAX_FRAME_SCATTER:
         message = f"Frame {scatter.argmax()} scatters {scatter.max():.1f} times as much as the others, as if shaken."

@@ -65,13 +65,14 @@ def find_change(gray: Views, color: Views) -> Change:
 
 
 def _commonest_ratio(log_ratios: Array) -> Array:
-    """The mode among the ratios that drift could explain, by mean shift from their median."""
+    """The mode among the ratios that drift could explain, preferring one near 1: pale paint may cover more."""
     tint = np.ptp(log_ratios, axis=1)
     plausible = log_ratios[(tint < 2 * _LARGEST_TINT) & (np.abs(log_ratios.mean(axis=1)) < _LARGEST_DRIFT)]
     if not len(plausible):
         return np.zeros(3, np.float32)
-    mode = np.median(plausible, axis=0)
-    for width in (4, 2, 1, 1):
+    hardly_changed = np.abs(plausible).max(axis=1) < 2 * _SAME_SURFACE
+    mode = np.median(plausible[hardly_changed] if hardly_changed.mean() > 0.1 else plausible, axis=0)
+    for width in (2, 1, 1):
         near = np.abs(plausible - mode).max(axis=1) < width * _SAME_SURFACE
         mode = plausible[near].mean(axis=0) if near.any() else mode
     return np.asarray(mode)

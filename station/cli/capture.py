@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from station.cli.findings import finish_pass
+from station.cli.findings import print_pass
 from station.cli.output import DatasetArgument, OverrideOption, SceneArgument, print_json, progress_bar, say
 
 app = typer.Typer()
@@ -87,14 +87,15 @@ def sweep(
         except KeyboardInterrupt:
             say("Interrupted. Every stored frame is safe, and the same command resumes.")
             raise
-        return finish_pass(result, scene, pass_, station.folder)
+        print_pass(result, scene, pass_, station.folder)
+        raise typer.Exit(4 if result.checked and result.checked.verdict.failures_of(pass_) else 0)
     cost = station.dry_run(
         scene, pass_, conditions=names, frames=frames, slices=slices, retake=retake, override=override
     )
     if as_json:
         return print_json(cost and asdict(cost))
     if cost is None:
-        return finish_pass(PassResult(None, None), scene, pass_, station.folder)
+        return print_pass(PassResult(None, None), scene, pass_, station.folder)
     return print(
         f"{cost.frames} frames{'' if cost.metered else ' at most'}, darks included\n"
         f"{cost.shutter_releases} shutter releases\n"
@@ -122,4 +123,4 @@ def import_(
         result = station.import_pass(
             scene, pass_, source, retake=retake, override=override, progress=progress
         )
-    finish_pass(result, scene, pass_, station.folder)
+    print_pass(result, scene, pass_, station.folder)

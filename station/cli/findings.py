@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import typer
-
 if TYPE_CHECKING:
     from pathlib import Path
 
@@ -23,12 +21,10 @@ def print_checked(checked: "Checked", folder: "Path") -> None:
     print(f"{fine} checks were fine. {checked.advice}")
 
 
-def finish_pass(result: "PassResult", scene: str, pass_: "Pass", folder: "Path") -> None:
+def print_pass(result: "PassResult", scene: str, pass_: "Pass", folder: "Path") -> None:
     if result.take is None:
         print(f"The {pass_} pass of {scene} is finished already. Give --retake to take it again.")
         return
     print(f"The {pass_} pass of {scene} is stored in {result.take.folder}.")
     if result.checked:
         print_checked(result.checked, folder)
-        if result.checked.verdict.failures_of(pass_):
-            raise typer.Exit(4)

@@ -97,13 +97,15 @@ def backup(
 def abandon(
     folder: DatasetArgument,
     scene: SceneArgument,
-    undo: Annotated[bool, typer.Option("--undo", help="Put the scene back into the campaign.")] = False,
+    take: Annotated[str | None, typer.Option(help="Only this take, such as color/take-02.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Put it back into the campaign.")] = False,
 ) -> None:
     """Take a scene out of the campaign, keeping its files."""
     from station.api import Station
 
-    Station(folder).abandon(scene, undo=undo)
-    print(f"{scene} is back in the campaign." if undo else f"{scene} is abandoned; its files are kept.")
+    Station(folder).abandon(scene, take=take, undo=undo)
+    what = f"{take} of {scene}" if take else scene
+    print(f"{what} is back in the campaign." if undo else f"{what} is abandoned; its files are kept.")
 
 
 @app.command()

@@ -136,3 +136,45 @@ def test_a_newer_format_is_refused_by_name(tiny, cli):
     (tiny.folder / "dataset.json").write_text('{"format_version": 2, "shape": "unknown"}')
     outcome = cli("status", tiny.folder)
     assert (outcome.code, "format version 2" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["gray/take-01/plan.json", "gray/take-01/OB/00.json", "scene.json"])
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"{}"), lambda path: path.unlink()])
+def test_a_damaged_record_never_replaces_its_backup(tiny, cli, tmp_path, name, damage):
+    tiny.sweep("a", "gray", yes=True, check=False)
+    tiny.backup(tmp_path / "copy")
+    good = (tiny.folder / "scenes/a" / name).read_bytes()
+    damage(tiny.folder / "scenes/a" / name)
+    assert cli("backup", tiny.folder, tmp_path / "copy").code in (1, 2)
+    assert (tmp_path / "copy/scenes/a" / name).read_bytes() == good
+
+
+def test_a_scene_linked_from_another_disk_is_backed_up(tiny, tmp_path):
+    tiny.sweep("a", "gray", yes=True, check=False)
+    (tiny.folder / "scenes/a").symlink_to((tiny.folder / "scenes/a").rename(tmp_path / "elsewhere"))
+    tiny.backup(tmp_path / "copy")
+    assert Station(tmp_path / "copy").verify() == tiny.verify()
+
+
+def test_a_gray_pass_from_an_earlier_setup_is_shot_again_whole(tiny):
+    capture(tiny, "a", ["gray"])
+    tiny.new_setup("new bulb", override="it broke")
+    capture(tiny, "a", ["gray"], conditions=["OB"])
+    assert {(name, b.take.name) for name, b in tiny.dataset.scene("a").bursts("gray").items()} == {
+        ("OB", "take-02"),
+        ("W1W2", "take-02"),
+    }
+
+
+def test_a_color_pass_that_lacks_conditions_is_not_forgotten(tiny):
+    capture(tiny, "a", ["gray"])
+    capture(tiny, "a", ["color"], conditions=["OB"])
+    assert tiny.status()[0].next_step.pass_ == "color"
+    with pytest.raises(InputError, match="color pass of a under W1W2"):
+        tiny.new_setup("new bulb")
+
+
+def test_a_stray_take_in_a_later_setup_spoils_no_finished_scene(tiny):
+    capture(tiny, "a", ["gray", "color", "focus"])
+    tiny.sweep("a", "color", conditions=["OB"], retake=True, override="a mistake", yes=True)
+    assert tiny.truth()[0].rebuilt

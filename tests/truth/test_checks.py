@@ -65,8 +65,8 @@ def test_flicker_and_shutter_error_are_no_fault(small):
 def test_a_lamp_that_changes_in_mid_pass_breaks_additivity(small):
     capture(small, "toys", ["gray"])
     set_faults(small, left_tint=(1, 0.9, 1))
-    result = capture(small, "toys", ["gray"], conditions=["YG"], retake=True)
-    [finding] = result.checked.verdict.failures
+    result = capture(small, "toys", ["gray"], conditions=["YG"], retake=True, override="to see the findings")
+    [finding] = [finding for finding in result.checked.verdict.failures if finding.check == "additivity"]
     assert (finding.check, finding.where, (small.folder / finding.picture).exists()) == (
         "additivity",
         "gray YG",
@@ -154,3 +154,39 @@ def test_safe_to_paint_needs_a_backup_that_still_verifies(after_gray, cli, tmp_p
     assert safe()
     capture(after_gray, "vase", ["gray"], conditions=["ON"], retake=True)
     assert not safe()
+
+
+@pytest.mark.parametrize("pass_", ["gray", "color"])
+def test_a_retake_of_one_condition_with_a_moved_object_is_caught(after_gray, pass_):
+    capture(after_gray, "vase", [pass_])
+    set_faults(after_gray, object_shift_px=0.5)
+    with pytest.raises(QualityError, match="test shot"):
+        capture(after_gray, "vase", [pass_], conditions=["W1N"], retake=True)
+    assert "displacement" in raised(
+        capture(after_gray, "vase", [pass_], conditions=["W1N"], retake=True, override="to see")
+    )
+    after_gray.abandon("vase", take=f"{pass_}/take-02")
+    assert after_gray.check("vase").verdict.passed
+
+
+def test_an_object_that_is_gone_is_caught(after_gray):
+    set_faults(after_gray, object_shift_px=-900)
+    verdict = capture(after_gray, "vase", ["color"], override="to see the findings").checked.verdict
+    assert "displacement" in {finding.check for finding in verdict.failures}
+
+
+@pytest.mark.parametrize("spoil", ["abandon", "new setup", "plan", "link"])
+def test_every_doubt_counts_against_painting(after_gray, tmp_path, spoil):
+    after_gray.backup(tmp_path / "copy")
+    if spoil == "abandon":
+        after_gray.abandon("vase")
+    elif spoil == "new setup":
+        after_gray.new_setup("new bulb", override="it broke")
+        after_gray.backup(tmp_path / "copy")
+    elif spoil == "plan":
+        (tmp_path / "copy/scenes/vase/gray/take-01/plan.json").unlink()
+    else:
+        shutil.rmtree(tmp_path / "copy")
+        (tmp_path / "copy").symlink_to(after_gray.folder)
+    assert not after_gray.check("vase").safe_to_paint
+    assert not after_gray.status()[0].safe_to_paint

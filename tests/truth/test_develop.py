@@ -50,14 +50,19 @@ def test_a_sample_clipped_in_one_frame_is_marked(tmp_path):
 
 
 @pytest.mark.parametrize("frames", [1, 4])
-@pytest.mark.parametrize("ceiling", [3000, 3808, None])
+@pytest.mark.parametrize("ceiling", [1023, 3000, 3808, None])
 def test_saturation_below_the_white_level_is_found_from_the_frames(tmp_path, ceiling, frames):
-    scene, rng = flat(80, 120, [0.5, 0.5, 0.5]), np.random.default_rng(1)
+    scene, rng = flat(80, 120, [0.1, 0.1, 0.1]), np.random.default_rng(1)
     scene[20:28, 20:28] = 2
     paths = [
         write_dng(tmp_path / f"{n}.dng", scene, ceiling=ceiling, noise=0.01, rng=rng) for n in range(frames)
     ]
     np.testing.assert_array_equal(average(map(read_mosaic, paths)).clipped, scene[..., 0] == 2)
+
+
+def test_a_bright_patch_without_noise_is_not_taken_for_saturation(tmp_path):
+    paths = [write_dng(tmp_path / f"{n}.dng", flat(colour=[0.6, 0.8, 0.5])) for n in range(3)]
+    assert not average(map(read_mosaic, paths)).clipped.any()
 
 
 def test_noise_is_measured_from_the_burst(tmp_path):

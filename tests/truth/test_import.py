@@ -106,3 +106,36 @@ def test_other_files_for_a_condition_that_is_in_need_a_retake(station, cli, tmp_
     ]
     assert codes == [0, 2, 0]
     assert len(station.dataset.scene("cup").bursts("gray")["W1W2"].steps) == 3
+
+
+def test_the_wrong_folder_is_never_taken_in_silence(station, cli, tmp_path):
+    shoot(tmp_path / "gray/W1W2", LIGHT["W1W2"], 2)
+    shoot(tmp_path / "color/W1W2", LIGHT["W1W2"] * PAINT, 2)
+    shoot(tmp_path / "small/W1W2", LIGHT["W1W2"][:100], 2)
+    station.import_pass("cup", "gray", tmp_path / "gray")
+    assert cli("import", station.folder, "cup", "--pass", "color", tmp_path / "small").code == 2
+    verdict = station.import_pass("cup", "color", tmp_path / "gray").checked.verdict
+    assert {"duplicate", "paint"} <= {finding.check for finding in verdict.remarks}
+    assert cli("import", station.folder, "cup", "--pass", "gray", tmp_path / "color", "--retake").code == 2
+
+
+def test_one_lamp_s_drift_shows_even_when_the_exposures_differ(station, tmp_path):
+    drifted = {"W1N": 1.03 * LIGHT["W1N"], "NW2": LIGHT["NW2"], "W1W2": 1.03 * LIGHT["W1N"] + LIGHT["NW2"]}
+    for condition in LIGHT:
+        shoot(tmp_path / "gray" / condition, LIGHT[condition], 3)
+        shoot(tmp_path / "color" / condition, drifted[condition] * PAINT, 3, exposure_s=0.2)
+    station.import_pass("cup", "gray", tmp_path / "gray")
+    verdict = station.import_pass("cup", "color", tmp_path / "color").checked.verdict
+    assert [(finding.check, finding.where) for finding in verdict.failures] == [
+        ("lamp-drift", "color balance")
+    ]
+
+
+def test_a_missing_object_without_any_edge_shows_in_the_ratio_of_the_lamps(station, tmp_path):
+    without = LIGHT | {"W1N": 0 * BUMP + [0.024, 0.03, 0.021]}
+    for condition in ("W1N", "NW2"):
+        shoot(tmp_path / "gray" / condition, LIGHT[condition], 2)
+        shoot(tmp_path / "color" / condition, without[condition] * PAINT, 3)
+    station.import_pass("cup", "gray", tmp_path / "gray")
+    verdict = station.import_pass("cup", "color", tmp_path / "color").checked.verdict
+    assert "color shape" in {finding.where for finding in verdict.failures}

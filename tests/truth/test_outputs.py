@@ -127,6 +127,21 @@ def test_a_failed_scene_is_refused_until_overridden_and_holds_up_no_other(tiny, 
     ]
 
 
+def test_an_abandoned_scene_leaves_the_export(tiny, tmp_path):
+    for scene in ("kept", "dropped"):
+        capture(tiny, scene, ("gray", "color"))
+    tiny.truth()
+    tiny.export(tmp_path / "out")
+    tiny.abandon("dropped")
+    tiny.export(tmp_path / "out")
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {
+        "kept",
+        "previews",
+        "manifest.json",
+        "README.md",
+    }
+
+
 def test_a_damaged_frame_never_enters_the_truth(tiny, cli):
     capture(tiny, "vase", ("gray", "color"))
     shutil.rmtree(tiny.dataset.derived)

@@ -8,10 +8,11 @@ from analysis.decompose.default.colour import blurred, log_chroma, trust
 from analysis.decompose.default.gradients import gated_retinex
 from analysis.decompose.default.light import light_colour
 from analysis.decompose.default.palette import fitted_brightness, mean_by_colour
-from analysis.decompose.energy.workspace import fill_from_nearest, resized
+from analysis.decompose.energy.workspace import resized
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.working import channel_mean, counted, layers, reduced
 from analysis.errors import InputError
+from analysis.focus.holes import fill_from_nearest
 
 BLACK = 0.005
 """Below this share of the image's mean, neither brightness nor colour can be measured."""

@@ -10,7 +10,7 @@ from analysis import preview
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.errors import InputError
-from analysis.focus.holes import fill_from_nearest as fill_from_nearest
+from analysis.focus.holes import fill_from_nearest
 
 MAX_PIXELS = 500_000
 GAMMA = 2.2

@@ -1,0 +1,27 @@
+"""One file standing for two frames, as happens when folders are copied by hand."""
+
+from analysis.dataset import Scene
+from analysis.dataset.records import Pass
+from analysis.quality.findings import Finding
+
+
+def check_duplicates(scene: Scene) -> list[Finding]:
+    findings = []
+    first_seen: dict[str, str] = {}
+    passes: tuple[Pass, ...] = ("gray", "color", "specular")
+    for pass_ in passes:
+        for condition, burst in scene.bursts(pass_).items():
+            where, checksums = f"{pass_} {condition}", {frame.sidecar.sha256 for frame in burst.frames}
+            elsewhere = next((first_seen[sha] for sha in checksums if sha in first_seen), None)
+            first_seen = dict.fromkeys(checksums, where) | first_seen
+            if elsewhere or 1 < len(checksums) < len(burst.frames):
+                message = (
+                    f"It holds the very file that {elsewhere} does."
+                    if elsewhere
+                    else "It holds a file twice."
+                )
+                remedy = "Import the right files with --retake."
+                findings.append(
+                    Finding(check="duplicate", where=where, level="fail", message=message, remedy=remedy)
+                )
+    return findings

@@ -1,0 +1,1 @@
+"""Three ways to measure a shift, each blind where another sees."""

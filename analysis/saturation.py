@@ -1,0 +1,49 @@
+"""Where a sensor really saturates, which is often below the white level that its files give."""
+
+import numpy as np
+
+from analysis import bayer
+from analysis.arrays import Array
+from analysis.mosaic import Mosaic
+
+TRUSTED_RANGE = 0.92
+"""Of the white level. The D300 saturates at 93% of it."""
+_USUAL_LOWEST = 0.45
+_LOWEST = 0.04
+"""Even 12-bit data under a 16-bit white level reaches this."""
+
+
+def site_maxima(samples: Array) -> list[int]:
+    by_column = (samples[parity::2].max(axis=0) for parity in (0, 1))
+    return [int(row[side::2].max()) for row in by_column for side in (0, 1)]
+
+
+def saturation_dn(like: Mosaic, peak: Array, maxima: Array, *, noisy: bool) -> float:
+    """The profile's limit, or lower where the frames pile up at a ceiling of their own.
+
+    `peak` is each sample's highest value over the frames, and `maxima` each frame's `site_maxima`. Noise thins a
+    true maximum out, whereas saturation repeats it across frames or heaps samples on it. Without noise, a flat
+    patch does so too, and only one ceiling in all colours tells them apart.
+    """
+    black = float(np.mean(like.black))
+    span = like.white - black
+    limit = black + TRUSTED_RANGE * span
+    if like.linear_limit > black + _USUAL_LOWEST * span:
+        limit = min(limit, like.linear_limit)
+    tops = maxima.max(axis=0)
+    for site, top, frame_tops in zip(bayer.SITES, tops, maxima.T, strict=True):
+        height = top - black
+        if height > _USUAL_LOWEST * span:
+            repeated = np.count_nonzero(frame_tops == top) >= min(3, max(2, len(maxima)))
+            heaped = _heaped(peak[site], top, max(1, int(0.003 * height)), 3)
+            found = (repeated or heaped) if noisy else (heaped and np.ptp(tops) == 0)
+        else:
+            found = noisy and height > _LOWEST * span and _heaped(peak[site], top, 1, 12)
+        if found:
+            limit = min(limit, top - 0.01 * height)
+    return limit
+
+
+def _heaped(plane: Array, top: int, band: int, fewest: int) -> bool:
+    on_top = np.count_nonzero(plane > int(top - band))
+    return bool(on_top >= fewest and on_top > np.count_nonzero(plane > int(top - 4 * band)) - on_top)

@@ -1,0 +1,33 @@
+"""Whether it is safe to paint. Painting cannot be undone, so every doubt counts against it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from analysis.dataset import Scene
+from analysis.dataset.backup import gray_backup
+from analysis.dataset.verify import gray_is_intact
+from analysis.quality.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Clearance:
+    backup: Path | None
+    obstacles: list[str]
+
+
+def paint_clearance(scene: Scene, verdict: Verdict | None, *, reread: bool) -> Clearance | None:
+    """None where painting is not what comes next. `reread` checks every byte of both copies of the gray pass."""
+    record = scene.record
+    if record.painted_utc or not scene.conditions("gray"):
+        return None
+    backup = gray_backup(scene, reread=reread)
+    obstacles = {
+        "the scene is abandoned": bool(record.abandoned_utc),
+        "the gray pass has not passed its checks": verdict is None or not verdict.passed,
+        "a gray take is unfinished": scene.unfinished_take("gray") is not None,
+        "the setup has changed since the gray pass": scene.setup_of("gray")
+        != scene.dataset.current_setup().id,
+        "a stored gray frame is damaged or missing (`station verify`)": reread and not gray_is_intact(scene),
+        "no verified backup of the gray pass is reachable (`station backup`)": backup is None,
+    }
+    return Clearance(backup, [reason for reason, holds in obstacles.items() if holds])
