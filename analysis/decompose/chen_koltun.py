@@ -6,7 +6,7 @@ from scipy import sparse, spatial
 from analysis import preview
 from analysis.arrays import Array
 from analysis.decompose.energy.workspace import GAMMA
-from analysis.decompose.jeon import _back_projected, _filled_depth_m, _normals
+from analysis.decompose.jeon import back_projected, filled_depth_m, surface_normals
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.working import channel_mean, counted, layers, reduced
 from analysis.errors import InputError
@@ -30,9 +30,9 @@ def chen_koltun(inputs: Inputs, *, albedo_factor: float = 0.1, indirect_factor: 
         raise InputError(f"chen-koltun needs depth, and more than {NEAREST} pixels.")
     image = small.image / preview.white_point(small.image[mask][None])
     encoded = image ** (1 / GAMMA)  # the authors' weights are for display-encoded values
-    points = _back_projected(_filled_depth_m(small.depth, encoded))
+    points = back_projected(filled_depth_m(small.depth, encoded))
     pixels = np.maximum(encoded[mask].astype(float), np.exp(LOG_FLOOR))
-    smoothness = _smoothness_terms(pixels, points[mask], _normals(points)[mask], albedo_factor)
+    smoothness = _smoothness_terms(pixels, points[mask], surface_normals(points)[mask], albedo_factor)
     for local in smoothness[1:3]:  # fewer pixels must not make smoothness reach farther across the scene
         local *= mask.size / min(AUTHORS_PIXELS, inputs.image[..., 0].size)
     smoothness[2] += indirect_factor**2 * sparse.eye_array(len(pixels))

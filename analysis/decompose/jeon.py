@@ -33,8 +33,8 @@ def jeon(
         raise InputError("jeon needs depth.")
     workspace = Workspace.of(inputs)
     base = workspace.base
-    points = _back_projected(_filled_depth_m(inputs.depth, base))
-    normals = _normals(points)
+    points = back_projected(filled_depth_m(inputs.depth, base))
+    normals = surface_normals(points)
     cells = embedding.grid_cells(normals, workspace.mask, CELL_PX, NORMAL_SIGMA)
     every, facing = np.arange(len(cells.rows)), cells.at(normals)
     energy = (
@@ -48,7 +48,7 @@ def jeon(
     return workspace.decomposition(energy.minimiser())
 
 
-def _filled_depth_m(depth: Plane, base: Image) -> Plane:
+def filled_depth_m(depth: Plane, base: Image) -> Plane:
     """Depth at the working size, smoothed and carried into its holes between pixels of like colour.
 
     This works on inverse depth, in which planes are linear and a far background is merely zero.
@@ -69,7 +69,7 @@ def _filled_depth_m(depth: Plane, base: Image) -> Plane:
     return np.asarray(ROOM_DEPTH_M / np.maximum(nearness, 0.05))
 
 
-def _back_projected(depth_m: Plane) -> Array:
+def back_projected(depth_m: Plane) -> Array:
     rows, columns = depth_m.shape
     focal_px = columns / 2 / np.tan(np.radians(FIELD_OF_VIEW_DEG / 2))
     y, x = np.indices(depth_m.shape)
@@ -77,7 +77,7 @@ def _back_projected(depth_m: Plane) -> Array:
     return np.asarray(rays * depth_m[..., None], np.float32)
 
 
-def _normals(points: Array) -> Array:
+def surface_normals(points: Array) -> Array:
     """Unit normals, after a 5x5 median."""
     across, down = (
         cv2.Sobel(points, cv2.CV_32F, *order, borderType=cv2.BORDER_REPLICATE) for order in ((1, 0), (0, 1))

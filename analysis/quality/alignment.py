@@ -10,6 +10,7 @@ from analysis.dataset import Burst
 from analysis.lighting import PAIRS, WHITE, single_lights
 from analysis.noise import NoiseModel
 from analysis.quality.displacement import measure_displacement
+from analysis.quality.drift import MAX_LAMP_DRIFT, balance_finding, shutter_slack
 from analysis.quality.findings import Finding, judged, retake
 from analysis.quality.pictures import Pictures
 from analysis.quality.views import Views
@@ -83,8 +84,11 @@ def check_alignment(
     ]
 
 
-def check_shape(gray: Views, color: Views, pictures: Pictures) -> list[Finding]:
-    """Paint cancels from the ratio of the two white lamps, so a change in it is a missing or a wrong object."""
+def check_shape(gray: Views, color: Views, pictures: Pictures, *, with_balance: bool) -> list[Finding]:
+    """Paint cancels from the ratio of the two white lamps, so a change in it is a missing or a wrong object.
+
+    A change of the whole ratio is one lamp's drift, which is all that can be said of it without unpainted areas.
+    """
     lamps = single_lights(WHITE)
     if not set(lamps) <= gray.keys() & color.keys():
         return []
@@ -96,11 +100,15 @@ def check_shape(gray: Views, color: Views, pictures: Pictures) -> list[Finding]:
     change[lit] = np.log(
         left.brightness[lit] * new_right.brightness[lit] / right.brightness[lit] / new_left.brightness[lit]
     )
-    change = np.abs(change - np.median(change[lit])) * lit
+    middle = float(np.median(change[lit]))
+    drift = np.exp(-middle) * left.shot.gain_over(new_left.shot) / right.shot.gain_over(new_right.shot) - 1
+    limit = MAX_LAMP_DRIFT + shutter_slack(left, new_left) + shutter_slack(right, new_right)
+    change = np.abs(change - middle) * lit
     share = (
         cv2.erode((change > _RESHAPED_LOG_RATIO).view(np.uint8), np.ones((3, 3), np.uint8)).sum() / lit.sum()
     )
     message = f"The lamps fall differently on {share:.1%} of the scene than in the gray pass."
     remedy = f"Put every object of this scene in its place, then {retake('color')}."
     finding = judged("displacement", "color shape", share, MAX_RESHAPED_SHARE, message, remedy)
-    return [pictures.illustrate(finding, lambda: preview.heat_map(change, 0, 2 * _RESHAPED_LOG_RATIO))]
+    shape = pictures.illustrate(finding, lambda: preview.heat_map(change, 0, 2 * _RESHAPED_LOG_RATIO))
+    return [shape, balance_finding(drift, limit)] if with_balance else [shape]

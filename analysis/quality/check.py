@@ -150,13 +150,21 @@ class _Checks:
             message = f"Only {share:.1%} of the lit area looks as in the gray pass, too little to compare."
             remedy = "Check that this is the right scene, with the same lamps; or declare witness patches."
             self.findings.append(
-                judged("lamp-drift", "color", 1 - share, 1 - LEAST_UNPAINTED_SHARE, message, remedy)
+                judged(
+                    "lamp-drift",
+                    "color",
+                    1 - share,
+                    1 - LEAST_UNPAINTED_SHARE,
+                    message,
+                    remedy,
+                    level="warning",
+                )
             )
         self.findings.append(drift.check_interreflection(change, self.pictures))
         self.findings.append(
             highlights.check_glints("color", color, highlights.beyond_paint(gray, color), self.pictures)
         )
-        self.findings += check_shape(gray, color, self.pictures)
+        self.findings += check_shape(gray, color, self.pictures, with_balance=not measured)
         if share > 1 - _LEAST_PAINTED_SHARE:
             message, remedy = "Nothing looks painted.", "Check that these are the painted objects."
             self.findings.append(

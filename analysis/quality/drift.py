@@ -25,7 +25,7 @@ _BOUNCE_LOG_RATIO = 0.15
 
 
 def check_drift(gray: Views, color: Views, gains: dict[str, Gain]) -> list[Finding]:
-    slack = {c: _slack(gray[c], color[c]) for c in gains}
+    slack = {c: shutter_slack(gray[c], color[c]) for c in gains}
     findings = [_shot_drift(condition, gain, slack[condition]) for condition, gain in gains.items()]
     for side, lamp in enumerate(("left", "right")):
         lit_by_it = [condition for condition in gains if FILTERS[condition][side] != OPAQUE]
@@ -43,19 +43,20 @@ def check_balance(gray: Views, color: Views, unpainted: Mask) -> list[Finding]:
     """Left against right within one shot, which no shutter can change. Needed where the exposures differ."""
     changes = []
     for pair, singles in complete_sums(gray).items():
-        if pair in color and _slack(gray[pair], color[pair]):
+        if pair in color and shutter_slack(gray[pair], color[pair]):
             before, after = (
                 sum_factors(v[pair], gray[singles[0]], gray[singles[1]], unpainted) for v in (gray, color)
             )
             changes.append(after[0] * before[1] / (after[1] * before[0]) - 1)
-    if not changes:
-        return []
-    change = float(np.median(changes))
+    return [balance_finding(float(np.median(changes)), MAX_LAMP_DRIFT)] if changes else []
+
+
+def balance_finding(change: float, limit: float) -> Finding:
     message = f"The left lamp changed by {change:+.1%} against the right one since the gray pass."
-    return [judged("lamp-drift", "color balance", abs(change), MAX_LAMP_DRIFT, message, _RESTORE_LAMP)]
+    return judged("lamp-drift", "color balance", abs(change), limit, message, _RESTORE_LAMP)
 
 
-def _slack(gray: View, color: View) -> float:
+def shutter_slack(gray: View, color: View) -> float:
     return NOMINAL_SHUTTER_ERROR * (gray.shot.record.camera != color.shot.record.camera)
 
 

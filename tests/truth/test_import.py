@@ -139,3 +139,14 @@ def test_a_missing_object_without_any_edge_shows_in_the_ratio_of_the_lamps(stati
     station.import_pass("cup", "gray", tmp_path / "gray")
     verdict = station.import_pass("cup", "color", tmp_path / "color").checked.verdict
     assert "color shape" in {finding.where for finding in verdict.failures}
+
+
+@pytest.mark.parametrize("left_gain", [1, 1.03])
+def test_with_everything_painted_one_lamp_is_still_held_against_the_other(station, tmp_path, left_gain):
+    for condition, gain in (("W1N", left_gain), ("NW2", 1)):
+        shoot(tmp_path / "gray" / condition, LIGHT[condition], 3)
+        shoot(tmp_path / "color" / condition, gain * LIGHT[condition] * [2, 0.6, 0.4], 3)
+    station.import_pass("cup", "gray", tmp_path / "gray")
+    verdict = station.import_pass("cup", "color", tmp_path / "color").checked.verdict
+    assert [finding.where for finding in verdict.failures] == ([] if left_gain == 1 else ["color balance"])
+    assert ("lamp-drift", "warning") in {(finding.check, finding.level) for finding in verdict.remarks}

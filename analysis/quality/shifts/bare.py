@@ -22,7 +22,7 @@ def bare_shifts(
     """The regions that could be measured, the change of blur in pixels, and the corners of the other tiles."""
     used = cut(bare, corners, size)
     fits = fit_tiles(cut(mean, corners, size, 1), cut(difference, corners, size), used)
-    moved = fits.significant() & (fits.by_shift > fits.residual / 2)
+    moved = fits.significant & (fits.by_shift > fits.residual / 2)
     told = (used.sum(axis=(1, 2)) > max(size**2 / 4, _FEWEST_PIXELS)) & (
         fits.edges > faintest_edges(size, white)
     )

@@ -36,7 +36,7 @@ def painted_shifts(before: Image, after: Image, corners: Array, size: int) -> li
     explained &= np.abs(shifts - shift).max(axis=(0, 2), initial=0) < np.maximum(
         _CHANNELS_AGREE * length, 0.05
     )
-    clear = np.all([fit.significant() & (fit.by_shift > 3 * fit.residual) for fit in fits], axis=0)
+    clear = np.all([fit.significant & (fit.by_shift > 3 * fit.residual) for fit in fits], axis=0)
     moved = explained & (length > _SMALLEST_SHIFT_PX) & (clear | offsets.any(axis=1))
     # Paint that stops just short of an outline draws it inwards all round; a shift has one direction.
     heading = shift[moved] / length[moved, None]

@@ -46,9 +46,8 @@ class Fits:
     by_shift: Array
     residual: Array
     spread: Array
-
-    def significant(self) -> Array:
-        return np.asarray(np.hypot(*self.shift.T) > _SIGMAS * self.error_px)
+    significant: Array
+    """Whether the shift explains more than noise could."""
 
 
 def tile_size(shape: tuple[int, ...]) -> int:
@@ -99,15 +98,17 @@ def fit_tiles(images: Array, targets: Array, used: Array) -> Fits:
     fitted = np.einsum("ni,nij,nj->n", fit, moments[:, :3, :3], fit)
     residual = np.maximum(moments[:, 4, 4] - 2 * (fit * moments[:, :3, 4]).sum(axis=1) + fitted, 1e-20)
     independent = counts.ravel() / (4 * np.pi * SMOOTHING_PX**2)
+    by_shift = np.einsum("ni,nij,nj->n", fit[:, :2], moments[:, :2, :2], fit[:, :2])
     return Fits(
         shift=fit[:, :2],
         blur=fit[:, 2],
         gain=with_image[:, 4] - (fit * with_image[:, :3]).sum(axis=1),
         error_px=np.sqrt(residual / edges / independent),
         edges=edges,
-        by_shift=np.einsum("ni,nij,nj->n", fit[:, :2], moments[:, :2, :2], fit[:, :2]),
+        by_shift=by_shift,
         residual=residual,
         spread=spread,
+        significant=by_shift * (independent - 2) > _SIGMAS**2 * residual,
     )
 
 
