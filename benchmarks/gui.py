@@ -28,7 +28,7 @@ from tests.gui.pilot import Pilot
 LONGEST_STALL_MS = 50
 FULL_SIZE = {"simulator.width": 4288, "simulator.height": 2848, "capture.conditions": ["OB", "W1W2"]}
 FULL_SIZE |= {"capture.frames": 8, "capture.dark_frames": 1, "depth.driver": "none"}
-TIMED_SWEEPS = 3
+TIMED_SWEEPS = 5
 
 
 @contextmanager

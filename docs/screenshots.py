@@ -27,14 +27,14 @@ IN_THE_DOCS = (
     "rig.jpg",
     "results.png",
 )
-SETTINGS = {"capture.frames": 3, "capture.dark_frames": 1}
+SETTINGS = {"capture.frames": 5, "capture.dark_frames": 1}
 
 
 def campaign(folder):
     """Scenes at different stages."""
     station = Station.create(folder, sim=True, settings=SETTINGS)
     few = ["W1W2", "OB"]
-    for scene, passes in (("blocks", 3), ("teapot", 2), ("toys", 2), ("desk", 1)):
+    for scene, passes in (("blocks", 2), ("teapot", 2), ("toys", 2), ("desk", 1)):
         for pass_ in ("gray", "color", "specular")[:passes]:
             station.sweep(scene, pass_, conditions=few, yes=True)
     station.truth("blocks")
@@ -58,7 +58,8 @@ def tour(pilot, home, shoot):
     shoot("rig")
     pilot.page.form.setCurrentIndex(1)
     shoot("rig-capture")
-    pilot.open(Station.create(home / "Laboratory").folder)
+    wrong = {"wheels.left.slots": {"O": 1, "Y": 2, "W1": 3, "N": 9}}
+    pilot.open(Station.create(home / "Faulty", sim=True, settings=wrong).folder)
     shoot("board-empty")
     pilot.click("Rig")
     shoot("rig-problems")
@@ -140,6 +141,13 @@ def results(pilot, shoot):
     pilot.page.tabs.setCurrentIndex(2)
     pilot.click("Decompose")
     shoot("results-decompose")
+    pilot.page.tabs.setCurrentIndex(3)
+    pilot.click("Run the benchmark…")
+    shoot("results-methods")
+    for method in ("default", "gehler", "gray-retinex"):
+        pilot.click(method)
+    pilot.click("Run")
+    shoot("results-benchmark")
 
 
 def main():
@@ -159,7 +167,7 @@ def main():
         window = Window(lanes, QSettings(f"{home}/gui.ini", QSettings.Format.IniFormat))
         window.setGeometry(app.primaryScreen().geometry())
         window.show()
-        pilot = Pilot(window, 70)
+        pilot = Pilot(window)
         try:
             tour(pilot, Path(home), shoot)
         finally:

@@ -66,11 +66,6 @@ class Lane(QObject):
         return self._process.processId()
 
     @property
-    def occupied(self) -> bool:
-        """By something that another job would have to wait for."""
-        return any(job and not job.gives_way for job in (self.job, *self._waiting))
-
-    @property
     def waiting(self) -> tuple[Job, ...]:
         return tuple(self._waiting)
 

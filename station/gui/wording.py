@@ -16,14 +16,19 @@ _FOR_THE_WINDOW = {
     r"See `station check`": "See its findings on the Sweep screen",
     r"`station status`": "the Board",
     r"`station abandon`": "Abandon, in its menu on the Board",
-    r"`station doctor`": "Check the rig",
-    r"(?i:run) `station truth`": "build the ground truth again",
+    r"Copy its `serial_number` from `station doctor` into station\.toml": "Assign it on the Rig screen",
+    r"(?<=\. )`station doctor`": "The Rig screen",
+    r"`station doctor`": "the Rig screen",
+    r"run `station import`": "use Import RAW files, in the scene's menu on the Board",
+    r"(?i:run) `station truth`": "build the ground truth",
     r"with `station truth`": "on the Results screen",
     r"`truth --joint`": "a joint fit",
-    r"`station calibrate (\w+)`": r"the Calibrate screen (\1)",
+    r"Run `station calibrate (\w+)`": r"On the Calibrate screen, calibrate the \1",
+    r"`station calibrate \w+`": "the Calibrate screen",
     r"Set \[focus\] near_steps and far_steps in station.toml, or find them in the GUI's live view": (
         "Set the bracket's near and far ends on the Live screen"
     ),
+    r"`(\w+)`": r"\1",
     r"in station\.toml": "on the Rig screen",
     r"that station\.toml names": "that the Rig screen names",
 }

@@ -17,6 +17,7 @@ SMALL = {
     "capture.frames": 3,
     "capture.dark_frames": 1,
     "focus.slices": 4,
+    "focus.f_number": 1.4,
     "depth.frames": 2,
 }
 

@@ -10,7 +10,7 @@ from station.gui.dialogs import Dialog
 
 
 class Pilot:
-    def __init__(self, window, patience_s=30):
+    def __init__(self, window, patience_s=240):
         self.window, self.patience_s = window, patience_s
 
     @property

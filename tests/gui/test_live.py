@@ -61,7 +61,7 @@ def test_working_the_rig_by_hand(pilot, gray_station):
     next_picture(pilot)
     pilot.click("Mark patches")
     pilot.drag(page.viewer, (0.2, 0.3), (0.3, 0.5))
-    pilot.read("3 marks")
+    pilot.read("3 marked")
     assert gray_station.settings.truth.witnesses[2] == pytest.approx((0.2, 0.3, 0.3, 0.5), abs=0.005)
 
     pilot.click("Board")
@@ -76,7 +76,7 @@ def test_finding_a_brackets_ends_starts_one_setup_behind_the_refusal(pilot, gray
     focus_before = rig.state.focus_steps
     pilot.until(lambda: page.feed.controls)
     page.controls.steps.setValue(700)
-    pilot.click("Go")
+    pilot.click("Drive there")
     pilot.read("still awaits its color pass")
     assert rig.reload().focus_steps == focus_before and len(gray_station.dataset.setups()) == 1
     pilot.type("a test scene")

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMenu, QSplitter
+from PySide6.QtWidgets import QApplication, QMenu, QScrollArea, QSplitter
 
 from analysis.calibration.store import load_cameras, load_color
 from analysis.errors import FileError
@@ -171,6 +171,8 @@ def test_every_screen_fits_a_small_laptop_and_the_layout_is_remembered(launch, g
         pilot.settle()
         needed = pilot.window.minimumSizeHint()
         assert needed.width() <= 1300 and needed.height() <= 660, name
+        areas = [area for area in pilot.page.findChildren(QScrollArea) if area.isVisible()]
+        assert not any(area.horizontalScrollBar().maximum() for area in areas), name
     pilot.page.findChild(QSplitter).moveSplitter(700, 1)
     sizes = pilot.page.findChild(QSplitter).sizes()
     pilot.window.close()

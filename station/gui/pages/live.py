@@ -1,6 +1,6 @@
 """Live view, test shots and witness patches."""
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPen
 
 from station.gui import dialogs
@@ -21,8 +21,8 @@ from station.gui.widgets.basics import (
 )
 from station.gui.widgets.panels import with_side
 from station.gui.widgets.plots import HistogramPlot
-from station.gui.widgets.viewer import Viewer
-from station.gui.wording import counted, plain
+from station.gui.widgets.viewer import Viewer, draw_tag
+from station.gui.wording import plain
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
@@ -108,7 +108,7 @@ class LivePage(Page):
     def present(self, snapshot: Snapshot) -> None:
         self._patches = list(snapshot.settings.truth.witnesses)
         hint = "They are never painted, and show whether the lamps have drifted."
-        self._witnesses.setText(f"{counted(len(self._patches), 'mark')}. {hint}")
+        self._witnesses.setText(f"{len(self._patches) or 'None'} marked. {hint}")
         self.unmark.setEnabled(bool(self._patches))
         for name in ("depth", "infrared"):
             self.source.buttons[name].setEnabled(snapshot.settings.depth.driver != "none")
@@ -206,9 +206,15 @@ class LivePage(Page):
         )
 
     def _draw_patches(self, painter: QPainter) -> None:
-        painter.setPen(QPen(colour("accent"), 1.5))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
         for number, box in enumerate(self._patches if self.source.value == "camera" else (), start=1):
             place = self.viewer.placed(box)
+            painter.setPen(QPen(colour("accent"), 2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawRect(place)
-            painter.drawText(place.topLeft() + QPointF(0, -5), f"Witness {number}")
+            draw_tag(
+                painter,
+                place.adjusted(-60, -33, 60, 0),
+                Qt.AlignmentFlag.AlignHCenter,
+                f"Witness {number}",
+                "accent",
+            )

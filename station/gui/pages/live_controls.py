@@ -41,9 +41,9 @@ class LiveControls(QWidget):
         self.meter = button(
             "Meter", self._meter, "segment", "Find the shutter time from RAW test shots, as a gray pass does"
         )
-        self.steps = spin_box(0, _MOST_STEPS, 0, "Drive steps from the lens's near stop")
+        self.steps = spin_box(0, _MOST_STEPS, 0, "Drive steps from the lens's near stop", " steps")
         self.go = button(
-            "Go", lambda: self._focus(self.steps.value()), "segment", "Drive the lens to this step"
+            "Drive there", lambda: self._focus(self.steps.value()), "", "Drive the lens to this step"
         )
         self.nudges = [
             button(
@@ -76,7 +76,8 @@ class LiveControls(QWidget):
                 row(self.shutter, self.aperture, self.iso, spacing=4),
                 6,
                 section("Focus"),
-                row(*self.nudges[:2], self.steps, self.go, *self.nudges[2:], spacing=3, grow=self.steps),
+                row(self.steps, self.go, spacing=4, grow=self.steps),
+                row(*self.nudges, spacing=4),
                 row(*self.ends.values(), spacing=4),
                 self.bracket,
                 spacing=6,

@@ -129,6 +129,7 @@ class ResultsPage(Page):
         )
         self.setLayout(column(12, top, self.tabs, spacing=4, margins=(18, 0)))
         self._stale.hide()
+        self.layers.masked.toggled.connect(lambda: self._present_if_current())
         self.tabs.currentChanged.connect(lambda: self._present_if_current())
 
     def present(self, snapshot: Snapshot) -> None:
@@ -137,7 +138,9 @@ class ResultsPage(Page):
         if self.tabs.currentWidget() is self.benchmark:
             self.benchmark.load()
         if name := self.workspace.scene:
-            call = partial(viewing.contents, self.workspace.station.dataset, name)
+            call = partial(
+                viewing.contents, self.workspace.station.dataset, name, self.layers.masked.isChecked()
+            )
             self.workspace.read(call, partial(self._take_contents, name), key="contents")
         else:
             self._take_contents("", self._contents)

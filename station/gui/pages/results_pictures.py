@@ -5,10 +5,21 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from analysis.decompose.registry import DEFAULT, METHODS
-from station.gui.widgets.basics import STRETCH, Choice, Item, button, column, label, row, set_tip, slider
+from station.gui.widgets.basics import (
+    STRETCH,
+    Choice,
+    Item,
+    button,
+    check_box,
+    column,
+    label,
+    row,
+    set_tip,
+    slider,
+)
 from station.gui.widgets.lighting import described
 from station.gui.widgets.panes import Pane, Panes
-from station.gui.wording import sentence
+from station.gui.wording import plain, sentence
 from station.gui.work import scoring
 from station.gui.work.scoring import TRUTH, Tried
 from station.gui.work.viewing import LAYERS, Contents
@@ -35,6 +46,7 @@ class PictureTab(QWidget):
     def lay_out(self, *tools: Item) -> None:
         bar = row(self.condition, 6, *tools, STRETCH, self.exposure, self._stops, spacing=4)
         self.setLayout(column(bar, self.panes, spacing=10, margins=(0, 10), grow=self.panes))
+        self._show_tools(False)
 
     def present(self, scene: str, contents: Contents) -> None:
         self.scene, self.contents = scene, contents
@@ -50,9 +62,12 @@ class PictureTab(QWidget):
             self.show_condition(condition)
         else:
             self.panes.show_panes([("", self.why_empty())], 1)
+        self._show_tools(condition is not None)
+
+    def _show_tools(self, shown: bool) -> None:
         for tool in self.children():
             if isinstance(tool, QWidget) and tool is not self.panes:
-                tool.setVisible(condition is not None)
+                tool.setVisible(shown)
 
     def show_condition(self, condition: str) -> None:
         raise NotImplementedError
@@ -73,7 +88,10 @@ class LayersTab(PictureTab):
         for name, toggle in self.toggles.items():
             toggle.setCheckable(True)
             toggle.setChecked(name in shown)
-        self.lay_out(*self.toggles.values())
+        tip = "Blank reflectance and illumination where it is dark, or where a channel is not valid"
+        self.masked = check_box("Hide the dark", lambda: None, tip)
+        self.masked.setChecked(True)
+        self.lay_out(*self.toggles.values(), 8, self.masked)
 
     def show_condition(self, condition: str) -> None:
         sources = self.contents.layers[condition]
@@ -107,11 +125,10 @@ class FocusTab(PictureTab):
         bracket = self.contents.brackets[condition]
         self.slice.setMaximum(len(bracket.slices) - 1)
         index = self.slice.value()
-        results: list[Pane] = list(bracket.results.items()) or [
-            ("All in focus", "Build the ground truth to fuse the slices.")
-        ]
+        unfused: Pane = ("All in focus", plain(bracket.note) or "Build the ground truth to fuse the slices.")
+        results: list[Pane] = list(bracket.results.items()) or [unfused]
         self.panes.show_panes(
-            [(f"Slice {index + 1} of {len(bracket.slices)}", bracket.slices[index]), *results], 2
+            [(f"Slice {index + 1} of {len(bracket.slices)}", bracket.slices[index]), *results], None
         )
 
 

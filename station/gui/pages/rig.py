@@ -134,6 +134,7 @@ class RigPage(Page):
         if diagnosis.found:
             yield section("Found on USB")
             yield from map(self._found_row, diagnosis.found)
+            yield section("Checks")
         yield from map(self._problem_row, (*diagnosis.problems, *diagnosis.warnings))
         for working in diagnosis.working:
             words = column(label(working.subject), label(working.description, "hint", wrap=True), spacing=1)

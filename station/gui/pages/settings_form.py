@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
-from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QFormLayout, QFrame, QTabWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QFormLayout, QFrame, QLineEdit, QTabWidget
 
 from station.gui.pages.settings_editors import Editor, editor_for
 from station.gui.widgets.basics import STRETCH, column, frame, label, row, scrolling, styled
@@ -15,8 +15,8 @@ from station.settings_file import Changes
 
 TABS = {
     "Devices": (
-        {"camera": "Camera", "wheels.left": "Left wheel"},
-        {"depth": "Depth camera", "wheels.right": "Right wheel"},
+        {"wheels.left": "Left wheel", "camera": "Camera"},
+        {"wheels.right": "Right wheel", "depth": "Depth camera"},
     ),
     "Capture": ({"capture": "Gray and color passes"}, {"focus": "Focus pass", "specular": "Specular pass"}),
     "Ground truth": ({"truth": "Checks and masks"}, {"simulator": "Simulator"}),
@@ -106,6 +106,8 @@ class SettingsForm(QTabWidget):
             self.editors[f"{prefix}.{name}"], tip = editor, plain(field.description or "")
             caption = styled(label(_NAMES.get(name, sentence(name.replace("_", " "))), "dim"), tip=tip)
             caption.setMinimumWidth(96)
+            if isinstance(editor.widget, QLineEdit):
+                editor.widget.setPlaceholderText(tip)
             if name == "slots":
                 form.addRow(styled(label("The slot of each filter", "dim"), tip=tip))
                 form.addRow(editor.widget)

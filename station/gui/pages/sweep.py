@@ -206,7 +206,7 @@ class SweepPage(Page):
         if running:
             self.verdict.hide()
             self.findings.present(None)
-        elif self._viewed:
+        elif self._viewed and self.is_current:
             self.workspace.choose_scene(self._viewed[0])
 
     def _notice(self, text: str) -> None:

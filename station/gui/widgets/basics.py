@@ -211,7 +211,6 @@ def frame(layout: QLayout, role: str = "") -> QFrame:
 def scrolling(content: QLayout) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(frame(content))
     return area
 

@@ -73,6 +73,7 @@ class Table(QTableWidget):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.verticalHeader().hide()
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.horizontalHeader().setStretchLastSection(True)
 
     def fill(
@@ -87,7 +88,6 @@ class Table(QTableWidget):
                 item = QTableWidgetItem(text)
                 item.setForeground(colour("good" if (number, place) in best else "text"))
                 self.setItem(number, place, item)
-        self.horizontalHeader().resizeSections(QHeaderView.ResizeMode.ResizeToContents)
 
 
 def with_side(
@@ -96,6 +96,7 @@ def with_side(
     """The main area beside a scrolling panel, whose width is remembered. `foot` never scrolls out of view."""
     splitter, key = QSplitter(childrenCollapsible=False, handleWidth=3), f"layout/{name}"
     panel = frame(column(scrolling(side), *([frame(foot, "footer")] if foot else []), spacing=0), "side")
+    panel.setContentsMargins(1, 0, 0, 0)
     panel.setMinimumWidth(SIDE_WIDTH)
     splitter.addWidget(frame(main))
     splitter.addWidget(panel)

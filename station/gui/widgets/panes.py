@@ -29,15 +29,22 @@ class Panes(QWidget):
         self._asked: dict[Viewer, object] = {}
         self._viewport.settled.connect(self.redraw)
 
-    def show_panes(self, panes: Sequence[Pane], columns: int) -> None:
+    def show_panes(self, panes: Sequence[Pane], columns: int | None) -> None:
+        """Without `columns`, the first pane is large and the others are stacked beside it."""
         self._panes = panes
         self.viewers += [Viewer(self._viewport) for _ in panes[len(self.viewers) :]]
         while self._grid.takeAt(0):
             pass
         for number, viewer in enumerate(self.viewers):
-            if number < len(panes):
+            if number < len(panes) and columns:
                 self._grid.addWidget(viewer, *divmod(number, columns))
+            elif number < len(panes):
+                self._grid.addWidget(
+                    viewer, *((number - 1, 1, 1, 1) if number else (0, 0, len(panes) - 1, 1))
+                )
             viewer.setVisible(number < len(panes))
+        for place, share in enumerate((2, 1)):
+            self._grid.setColumnStretch(place, 0 if columns else share)
         self.redraw()
 
     def redraw(self) -> None:

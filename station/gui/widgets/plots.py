@@ -54,9 +54,9 @@ class HistogramPlot(Plot):
     def draw(self, histogram: Histogram | None) -> None:
         """Heights are square roots, so that the few brightest pixels still show."""
         self.histogram = histogram
+        for curve in self._curves:
+            curve.setVisible(histogram is not None)
         if histogram is None:
-            for curve in self._curves:
-                curve.clear()
             return
         edges, heights = histogram.edges, np.sqrt(histogram.counts)
         self._scale(edges[0], edges[-1])

@@ -1,5 +1,6 @@
 """The pictures of the Results screen. The last few layers stay in memory, so that zooming is quick."""
 
+import json
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,12 +14,15 @@ from analysis.arrays import Array
 from analysis.dataset import Dataset, Scene
 from analysis.quality.alignment import reference_condition
 from analysis.shots import develop_shots
-from analysis.truth.layers import Truth, load_truth
+from analysis.truth.layers import Truth, all_channels, load_truth
 from analysis.truth.record import truth_path
 from station.live.layer import OVERVIEW_COLUMNS, Layer
 from station.live.picture import WHOLE, Box, Picture
 
 LAYERS = ("Diffuse", "Reflectance", "Shading", "Original", "Specular", "Illumination", "Depth", "Mask")
+_RATIOS = ("Reflectance", "Illumination")
+_DARK_SHARE = 0.03
+"""Of the brightest shading. The tent is darker, and the shadows of one lamp are not."""
 _HEADROOM = 1.6
 """Over the gray paint's brightest shading, for paint that is brighter."""
 
@@ -35,6 +39,8 @@ class Source:
 class Bracket:
     slices: list[Source]
     results: dict[str, Source]
+    note: str
+    """Why it was not fused, if it was tried."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +63,13 @@ def _loaded(source: Source) -> Layer:
     return source.load(*source.arguments)
 
 
-def contents(dataset: Dataset, name: str) -> Contents:
+def contents(dataset: Dataset, name: str, masked: bool) -> Contents:
+    """With `masked`, the layers that are ratios are black where it is dark, or where a channel is not valid."""
     scene, layers = dataset.scene(name), {}
     if truth_path(scene).exists():
         truth = load_truth(scene)
         for condition in dict.fromkeys((reference_condition(list(truth.conditions)), *truth.conditions)):
-            layers[condition] = _layer_sources(truth, condition)
+            layers[condition] = _layer_sources(truth, condition, masked)
     brackets = {condition: _bracket(scene, condition) for condition in scene.brackets()}
     report = scene.derived / "report.html"
     return Contents(layers, brackets, report if report.exists() else None)
@@ -85,28 +92,37 @@ def _keeping_neutral(matrix: Array) -> Array:
     return np.asarray(matrix * np.linalg.solve(matrix, np.ones(3)))
 
 
-def _layer_sources(truth: Truth, condition: str) -> dict[str, Source]:
+def _layer_sources(truth: Truth, condition: str, masked: bool) -> dict[str, Source]:
     scene, depth = truth.scene, truth.scene.derived / "depth" / "depth.tif"
     absent = {"Depth"} | (set() if truth.record.conditions[condition].specular else {"Original", "Specular"})
     stamp = (truth.record.key, display_matrices(truth)[0].tobytes())
     sources = {
-        name: Source(_truth_layer, (scene.dataset.folder, scene.name, condition, name.lower()), stamp)
+        name: Source(
+            _truth_layer,
+            (scene.dataset.folder, scene.name, condition, name.lower(), masked and name in _RATIOS),
+            stamp,
+        )
         for name in LAYERS
         if name not in absent
     }
     return sources | ({"Depth": file_source(depth, unit="mm")} if depth.exists() else {})
 
 
-def _truth_layer(folder: Path, scene: str, condition: str, name: str) -> Layer:
+def _truth_layer(folder: Path, scene: str, condition: str, name: str, masked: bool) -> Layer:
     truth = load_truth(Dataset(folder).scene(scene))
     layers, (for_light, for_ratio) = truth[condition], display_matrices(truth)
     values = getattr(layers, name)
+    if masked:
+        brightness = cv2.blur(layers.shading[..., 1], (3, 3))
+        lit = brightness > _DARK_SHARE * preview.white_point(brightness)
+        values *= (all_channels(layers.shading_valid) & lit)[..., None]
     if name == "mask":
-        return Layer(cv2.cvtColor(values.astype(np.float32), cv2.COLOR_GRAY2RGB), white=1.5)
+        shades = values * np.where(truth.objects, np.float32(1), np.float32(0.1))
+        return Layer(cv2.cvtColor(shades, cv2.COLOR_GRAY2RGB), white=1.5)
     if name == "reflectance":
         return Layer(values, matrix=for_ratio, white=1 / float(np.mean(layers.options.gray_paint_rgb)))
     if name == "illumination":
-        return Layer(values, matrix=for_light / _HEADROOM, white=float(np.abs(for_light).max()) / 2)
+        return Layer(values, matrix=for_light, white=float(np.linalg.norm(for_light, axis=1).max()))
     shading = cv2.transform(layers.shot(layers.record.gray).binned(256), for_light)
     return Layer(values, matrix=for_light, white=_HEADROOM * preview.white_point(shading.max(axis=2)))
 
@@ -115,13 +131,12 @@ def _bracket(scene: Scene, condition: str) -> Bracket:
     bursts, folder = scene.brackets()[condition], scene.derived / "focus" / condition
     place = (scene.dataset.folder, scene.name, condition)
     slices = [Source(_slice_layer, (*place, index), burst.key) for index, burst in enumerate(bursts)]
-    results = {}
+    record, results = folder / "record.json", {}
     if (folder / "fused.tif").exists():
         matrix = np.array(develop_shots(scene, bursts[:1])[0].record.to_srgb)
-        files = {"All in focus": ("fused", matrix), "Reflectance from the stack": ("reflectance", matrix)}
-        results = {title: file_source(folder / f"{name}.tif", rows) for title, (name, rows) in files.items()}
-        results["Sharpest slice"] = file_source(folder / "depth.tif", unit="slices from the near end")
-    return Bracket(slices, results)
+        results["All in focus"] = file_source(folder / "fused.tif", matrix)
+        results["Where it is sharp"] = file_source(folder / "depth.tif", unit="slices from the near end")
+    return Bracket(slices, results, json.loads(record.read_bytes())["note"] if record.exists() else "")
 
 
 def _slice_layer(folder: Path, name: str, condition: str, index: int) -> Layer:
