@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import cv2
 from PySide6.QtCore import QPointF, QSettings
 
 from station.api import Station
@@ -150,6 +151,11 @@ def results(pilot, shoot):
     shoot("results-benchmark")
 
 
+def compact(path):
+    """The two lowest bits hold sensor noise, and most of a PNG's size."""
+    cv2.imwrite(path, cv2.imread(path) | 3, [cv2.IMWRITE_PNG_COMPRESSION, 9])
+
+
 def main():
     everything = Path(sys.argv[1]) if sys.argv[1:] else None
     app, lanes = application(), Lanes()
@@ -160,7 +166,9 @@ def main():
         pilot.pause(0.5)
         kept = [Path(__file__).with_name("images") / file for file in IN_THE_DOCS if Path(file).stem == name]
         for path in [everything / f"{name}.png"] if everything else kept:
-            app.primaryScreen().grabWindow(0).save(str(path), quality=80 if path.suffix == ".jpg" else 0)
+            app.primaryScreen().grabWindow(0).save(str(path), quality=80)
+            if path.suffix == ".png":
+                compact(path)
 
     with tempfile.TemporaryDirectory() as home:
         os.environ["HOME"] = home

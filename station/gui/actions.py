@@ -128,7 +128,7 @@ def offer_painting(workspace: Workspace, name: str) -> None:
             dialogs.tell(workspace.owner, f"Do not paint {name} yet", checked.advice, "bad")
             return
         text = (
-            f"Its gray pass passed every check, and a verified copy is in {checked.backup}.\n\n"
+            f"{checked.advice.removeprefix('Safe to paint. ')}\n\n"
             "Painting cannot be undone. If you have not yet tried taking the objects out and putting them "
             "back, rehearse that first. Leave the focus, the lamps and the filters alone until the color pass."
         )

@@ -2,6 +2,7 @@ import psutil
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QCheckBox
 
 from drivers.sim.state import Faults
 from station.devices import simulated_rig
@@ -134,13 +135,18 @@ def test_a_finding_offers_to_retake_its_one_condition(pilot, gray_station):
     pilot.click("Retake the gray pass")
     pilot.read("Do not paint")
     assert pilot.page.grid.cells["OB"].flag == "bad" and "--retake" not in pilot.text()
-    pilot.click("Retake OB")
-    pilot.sweep(pilot.page.start)
+    pilot.sweep("Retake OB")
     takes = {
         name: burst.take.name for name, burst in gray_station.dataset.scene("vase").bursts("gray").items()
     }
     assert takes == {"OB": "take-03", "W1W2": "take-01"}
     assert gray_station.status()[0].verdict == "passed"
+
+    pilot.click("Takes…")
+    pilot.click(pilot.until(lambda: pilot.dialog).findChildren(QCheckBox)[2])
+    pilot.click("Apply")
+    pilot.settle()
+    assert gray_station.dataset.scene("vase").bursts("gray")["OB"].take.name == "take-02"
 
 
 def test_a_refusal_yields_only_to_a_reason(pilot, gray_station):

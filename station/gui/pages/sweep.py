@@ -15,6 +15,7 @@ from station.gui.pages.page import Page, SceneChoice
 from station.gui.pages.sweep_findings import TONES, Findings, verdict_words
 from station.gui.pages.sweep_options import SweepOptions
 from station.gui.pages.sweep_run import SweepRun, show_plan
+from station.gui.pages.sweep_takes import offer_takes
 from station.gui.widgets.basics import STRETCH, Segments, button, column, label, row
 from station.gui.widgets.lighting import LightingGrid
 from station.gui.widgets.panels import Banner, with_side
@@ -45,8 +46,9 @@ class SweepPage(Page):
         self._all = button(
             "All or none", lambda: self.grid.toggle(CONDITIONS), tip="Choose every condition, or none"
         )
-        self.pass_.setFixedWidth(340)
-        top = row(label("Sweep", "title"), 12, self.scene, 4, self.pass_, STRETCH, self._all)
+        self._takes = button("Takes…", self._offer_takes, tip="Choose which takes of this pass count")
+        self.pass_.setFixedWidth(320)
+        top = row(label("Sweep", "title"), 12, self.scene, 4, self.pass_, STRETCH, self._takes, self._all)
         main = column(top, self.grid, margins=(18, 12), grow=self.grid)
         side = column(self.verdict, self.options, self.findings, STRETCH, spacing=16, margins=14)
         foot = column(self.start, self.run, margins=14)
@@ -95,6 +97,7 @@ class SweepPage(Page):
         self._fill_grid(wanted, view)
         self._present_verdict(status, wanted[1])
         self.findings.present(view.verdict)
+        self._takes.setEnabled(bool(view.takes))
         if before is None or (before.held, before.proposed) != (view.held, view.proposed):
             must_retake = (status.next_step.action, status.next_step.pass_) == ("retake", wanted[1])
             self.options.retake.setChecked(must_retake or self._to_retake is not None)
@@ -164,7 +167,11 @@ class SweepPage(Page):
 
     def _offer_retake(self, pass_: str, conditions: tuple[str, ...]) -> None:
         self._to_retake = conditions
-        self._want(cast(Pass, pass_), False)
+        self._want(cast(Pass, pass_), True)
+
+    def _offer_takes(self) -> None:
+        if self.view and self._viewed:
+            offer_takes(self.workspace, *self._viewed, self.view.takes)
 
     def _chosen(self) -> None:
         if self.view and not self.view.unfinished:
@@ -201,7 +208,7 @@ class SweepPage(Page):
         self.run.setVisible(running)
         self.start.setVisible(not running)
         self.start.setEnabled(False)
-        for part in (self.scene, self.pass_, self._all, self.options, self.grid):
+        for part in (self.scene, self.pass_, self._takes, self._all, self.options, self.grid):
             part.setEnabled(not running)
         if running:
             self.verdict.hide()

@@ -32,12 +32,16 @@ def verdict_words(status: SceneStatus, checked: Checked | None) -> tuple[Tone, s
     if status.verdict == "failed":
         return "bad", "Do not paint: the checks failed" if awaits_paint else "The checks failed", ""
     if not awaits_paint:
-        return "good", "Passed its checks", ""
+        return (
+            "good",
+            "Passed its checks so far" if status.next_step.action == "sweep" else "Passed its checks",
+            "",
+        )
     if checked and checked.safe_to_paint and status.safe_to_paint:
         return (
             "good",
             "Safe to paint",
-            f"The gray pass passed its checks, and a verified copy is in {checked.backup}.",
+            checked.advice.removeprefix("Safe to paint. "),
         )
     if status.safe_to_paint and checked is None:
         return "accent", "Passed its checks", "The backup is read once more before you paint."
@@ -78,7 +82,7 @@ class Findings(QWidget):
                 button("Picture", lambda: self._show_picture(finding), tip="Where the finding comes from")
             )
         if again := retake_in(finding.remedy):
-            text = f"Retake {', '.join(again[1]) if 0 < len(again[1]) <= 3 else f'the {again[0]} pass'}"
+            text = f"Retake {', '.join(again[1]) if 0 < len(again[1]) <= 3 else 'them all'}"
             choices.append(button(text, partial(self._retake, *again), tip="The earlier frames are kept"))
         below = [row(*choices, STRETCH)] if choices else []
         return Banner(

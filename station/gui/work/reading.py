@@ -34,6 +34,15 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
+class TakeView:
+    name: str
+    date: str
+    conditions: tuple[str, ...]
+    finished: bool
+    counts: bool
+
+
+@dataclass(frozen=True)
 class PassView:
     possible: tuple[str, ...]
     proposed: tuple[str, ...]
@@ -48,6 +57,7 @@ class PassView:
     obstacles: list[str]
     """Why nothing can be proposed."""
     verdict: Verdict | None
+    takes: list[TakeView]
 
 
 def snapshot(station: Station) -> Snapshot:
@@ -100,7 +110,13 @@ def view_pass(station: Station, name: str, pass_: Pass) -> PassView:
         rules.refusals(scene, pass_),
         obstacles,
         stored_verdict(scene, settings.truth),
+        _takes(scene, pass_),
     )
+
+
+def count_takes(station: Station, name: str, pass_: Pass, counts: dict[str, bool]) -> None:
+    for take, counted in counts.items():
+        station.abandon(name, take=f"{pass_}/{take}", undo=counted)
 
 
 def cover(station: Station, name: str) -> bytes | None:
@@ -125,6 +141,20 @@ def thumbnail(station: Station, name: str, frame: Frame) -> bytes:
     with suppress(FileError):  # a read-only dataset can still be looked at
         files.write_bytes(path, jpeg)
     return jpeg
+
+
+def _takes(scene: "Scene", pass_: Pass) -> list[TakeView]:
+    record = scene.record
+    return [
+        TakeView(
+            take.name,
+            take.plan.created_utc[:10],
+            tuple(name for name in CONDITIONS if any(step.condition == name for step in take.plan.steps)),
+            take.name in record.accepted.get(pass_, ()),
+            take.name not in record.abandoned_takes.get(pass_, ()),
+        )
+        for take in scene.takes(pass_)
+    ]
 
 
 def _stored_frames(scene: "Scene", pass_: Pass) -> tuple[dict[str, Frame], dict[str, int]]:
