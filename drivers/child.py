@@ -8,16 +8,19 @@ import fcntl
 import os
 import pickle
 import pkgutil
+import select
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
 from drivers.errors import DeviceError
 
 REAP_S = 5.0
+LAST_CLOSE_S = 2
 
 
 class Overdue(DeviceError):
@@ -35,6 +38,11 @@ class Child:
     @property
     def pid(self) -> int | None:
         return None if self._process is None else self._process.pid
+
+    @property
+    def has_died(self) -> bool:
+        """Whether it has ended since the latest call."""
+        return self._process is not None and self._process.poll() is not None
 
     def start(self) -> None:
         self.kill()
@@ -100,7 +108,8 @@ class Child:
         return pickle.loads(pickled, buffers=[os.pread(self._memory, *extent) for extent in extents])
 
 
-def _die_with_parent() -> None:
+@contextmanager
+def _dying_with_parent() -> Iterator[None]:
     """The kernel sends SIGIO, which is fatal, once nobody holds our input open.
 
     Unlike a watching thread, this works while native code hangs with the interpreter's lock held.
@@ -108,6 +117,12 @@ def _die_with_parent() -> None:
     signal.signal(signal.SIGIO, signal.SIG_DFL)
     fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
+    if select.select([sys.stdin], [], [], 0)[0]:  # It has gone already.
+        signal.raise_signal(signal.SIGIO)
+    try:
+        yield
+    finally:
+        fcntl.fcntl(sys.stdin, fcntl.F_SETFL, 0)
 
 
 def _answer(result: object, channel: Connection, memory: int) -> None:
@@ -122,19 +137,24 @@ def _answer(result: object, channel: Connection, memory: int) -> None:
 
 
 def _serve(worker_name: str, channel: Connection, memory: int) -> None:
-    _die_with_parent()
-    worker = pkgutil.resolve_name(worker_name)()
+    with _dying_with_parent():
+        worker = pkgutil.resolve_name(worker_name)()
     with suppress(EOFError, ConnectionError):
         while True:
             method, arguments = channel.recv()
             try:
-                result = getattr(worker, method)(*arguments)
+                with _dying_with_parent():
+                    result = getattr(worker, method)(*arguments)
             except DeviceError as error:
                 result = error
             except Exception as error:
                 result = RuntimeError(repr(error))  # Native libraries' exceptions may not unpickle.
             _answer(result, channel, memory)
-    os._exit(0)  # Their destructors may hang or crash.
+    # The parent was killed between calls, and may have left an emitter or live view on.
+    signal.alarm(LAST_CLOSE_S)
+    with suppress(Exception):
+        worker.close()
+    os._exit(0)  # Native destructors may hang or crash.
 
 
 if __name__ == "__main__":

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
 CONTROLLERS: dict[str, type[Controller]] = {"fw102c": Fw102c, "ifw": Ifw, "sutter": Sutter}
 _DNG_HEADER_BYTES = 4096
-_RENDERING_S = 600.0
-"""The first frame of a full-size simulated scene takes far longer than a camera would."""
+_COMPILING_S = 60.0
+_RENDERING_S_PER_PIXEL = 5e-5
+"""The first frame of a simulated scene takes far longer than a camera would."""
 
 
 def real_camera(settings: CameraSettings, ask: Ask) -> Camera:
@@ -69,7 +70,7 @@ def wired_devices(spec: "RigSpec", state_file: Path, ask: Ask) -> Iterator[tuple
                 ask,
                 port=emulators.camera_port,
                 model=CAMERA_MODEL,
-                timeout_s=_RENDERING_S,
+                timeout_s=_COMPILING_S + _RENDERING_S_PER_PIXEL * spec.width * spec.height,
                 frame_bytes=2 * spec.width * spec.height + _DNG_HEADER_BYTES,
             ),
             SerialWheel("Left wheel", Fw102c("Left wheel", Address(port=emulators.left_port))),

@@ -5,7 +5,7 @@ import time
 import gphoto2 as gp
 
 from drivers.camera.bodies import DEVICE
-from drivers.camera.link import BUSY_PAUSE_S, Link, Refusal
+from drivers.camera.link import Link, Refusal
 from drivers.errors import DeviceSetupError
 
 LONGEST_DRIVE = 32767
@@ -13,13 +13,12 @@ MOST_HOMING_DRIVES = 8
 DEVICE_READY = 0x90C8
 LIBRARY_WAIT_S = 0.9
 """The library waits a second for an accepted drive. An earlier "busy" means that it was not accepted."""
-BY_HAND = 'Or set `focus = "hand"` under [camera].'
+_SWITCH_TO_AF = 'Switch the lens and the camera to AF, or set `focus = "hand"` under [camera].'
 
 
 def home(link: Link) -> None:
     if all(_drive(link, -LONGEST_DRIVE) for _ in range(MOST_HOMING_DRIVES)):
-        remedy = f"Switch the lens and the camera to AF. {BY_HAND}"
-        raise DeviceSetupError(DEVICE, "The lens never reaches its near stop.", remedy)
+        raise DeviceSetupError(DEVICE, "The lens never reaches its near stop.", _SWITCH_TO_AF)
 
 
 def move(link: Link, steps: int) -> None:
@@ -51,7 +50,6 @@ def _await_rest(link: Link) -> bool:
             if refusal.code != gp.GP_ERROR_CAMERA_BUSY:
                 # Over PTP/IP a plain "ready" is an I/O error too, since the library waits for data.
                 return bool(refusal.code != gp.GP_ERROR)
-            time.sleep(BUSY_PAUSE_S)
         else:
             return True
 
@@ -61,6 +59,6 @@ def _outcome(refusal: Refusal, steps: int) -> bool:
     if "at limit" in refusal.problem:
         return False
     if "too small" in refusal.problem:
-        remedy = f"Take larger steps, and switch the lens and the camera to AF. {BY_HAND}"
+        remedy = f"Take larger steps. {_SWITCH_TO_AF}"
         raise DeviceSetupError(DEVICE, f"The lens does not move for {abs(steps)} steps.", remedy) from None
     raise refusal

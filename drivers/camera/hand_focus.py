@@ -4,17 +4,18 @@ from drivers.protocols import Ask
 
 
 class HandFocus:
-    def __init__(self, ask: Ask, reason: str = "") -> None:
-        self._ask = ask
-        self._reason = reason
+    """Prompts name positions rather than turns, since a resumed bracket does not start at its first slice."""
 
-    def home(self) -> None:
-        self._prompt("Turn the focus ring to its nearest distance.")
+    def __init__(self, ask: Ask) -> None:
+        self._ask = ask
+        self._position = 0
+
+    def home(self, reason: str = "") -> None:
+        self._position = 0
+        instruction = "Turn the focus ring to position 0, the bracket's nearest. Mark each position on it."
+        self._ask(f"{reason} {instruction}".strip())
 
     def move(self, steps: int) -> None:
+        self._position += steps
         direction = "towards infinity" if steps > 0 else "nearer"
-        self._prompt(f"Turn the focus ring {direction}, to the next slice ({abs(steps)} steps).")
-
-    def _prompt(self, instruction: str) -> None:
-        self._ask(f"{self._reason} {instruction}".strip())
-        self._reason = ""
+        self._ask(f"Turn the focus ring {direction}, to position {self._position}.")

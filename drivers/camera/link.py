@@ -83,7 +83,7 @@ class Link:
 
     def operate(self, *words: int) -> None:
         """Send a bare PTP operation with its parameters. Data that comes back is dropped."""
-        self.write_once("opcode", ",".join(map(hex, words)))
+        self.write("opcode", ",".join(map(hex, words)))
 
     def trigger(self) -> None:
         self._call("release the shutter", self._camera.trigger_capture)

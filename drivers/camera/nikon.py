@@ -36,15 +36,14 @@ class NikonCamera:
         `frame_bytes` replaces the body's typical file size.
         """
         self.child = Child(DEVICE, _WORKER, _REMEDY)
-        self._ask = ask
         self._address = (port, model)
-        self._always_by_hand = hand_focus
+        self._hand = HandFocus(ask)
+        self._always_by_hand = self._by_hand = hand_focus
         self._timeout_s = timeout_s
         self._pause_s = pause_s
         self._frame_bytes = frame_bytes
         self._counters: defaultdict[str, ReleaseCounter] = defaultdict(ReleaseCounter)
         self._counter = ReleaseCounter()
-        self._hand: HandFocus | None = None
         self._requested: Exposure | None = None
         self._exposure: Exposure | None = None
         self._previewing = False
@@ -80,8 +79,8 @@ class NikonCamera:
         time.sleep(max(self._rested_at_s - time.monotonic(), 0))
         self._previewing = False
         exposure_s = self._exposure.exposure_s if self._exposure else _LONGEST_EXPOSURE_S
-        # Waiting for the file ends before the deadline does, since it can name a better remedy.
-        data, dropped = self._call("capture", self._timeout_s / 2, extra_s=exposure_s)
+        # Waiting for the file usually ends before the deadline does, and can name a better remedy.
+        data, dropped = self._call("capture", self._timeout_s / 2 + exposure_s, extra_s=exposure_s)
         self._rested_at_s = time.monotonic() + self._pause_s
         tags = read_tags(data)
         if dropped:
@@ -101,34 +100,25 @@ class NikonCamera:
         self._call("end_live_view")
 
     def home_focus(self) -> None:
-        self._hand = self._choose_hand()
-        if self._hand:
-            self._hand.home()
-        else:
-            self._drive("home_focus")
+        """Settles whether the motor or a hand moves the lens, so that a bracket does not mix them."""
+        obstacle = "" if self._always_by_hand else self._drive("home_focus")
+        self._by_hand = obstacle is not None
+        if self._by_hand:
+            self._hand.home(obstacle)
 
     def move_focus(self, steps: int) -> None:
-        """Whether the motor or a hand moves the lens is settled by homing, so a bracket never mixes them."""
-        if steps == 0:
-            return
-        if self._always_by_hand and not self._hand:
-            self._hand = self._choose_hand()
-        if self._hand:
+        if steps and self._by_hand:
             self._hand.move(steps)
-        else:
+        elif steps:
             self._drive("move_focus", steps)
 
     def power(self) -> Power:
         return Power(*self._call("power"))
 
-    def _choose_hand(self) -> HandFocus | None:
-        obstacle = "" if self._always_by_hand else self._call("focus_obstacle")
-        return None if obstacle is None else HandFocus(self._ask, obstacle)
-
-    def _drive(self, method: str, *arguments: int) -> None:
+    def _drive(self, method: str, *arguments: int) -> Any:
         self._counter.allow_gap()
         self._requested = None  # A macro lens's apertures change with its focus.
-        self._call(method, *arguments, not self._previewing, extra_s=_FOCUS_S)
+        return self._call(method, *arguments, not self._previewing, extra_s=_FOCUS_S)
 
     def _call(self, method: str, *arguments: object, extra_s: float = 0.0) -> Any:
         return self.child.call(method, *arguments, deadline_s=self._timeout_s + extra_s)

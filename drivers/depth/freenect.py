@@ -1,5 +1,6 @@
 """pylibfreenect2's calls: the worker in the Kinect's own process, where any slip is a segfault."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ CHECK_KINECT = (
     "and the USB memory."
 )
 INSTALL = 'Install it as docs/hardware.md describes, or set `driver = "none"` under [depth].'
+STALE_PAIRS = 2
+"""The pair that the listener holds and the one on its way were exposed before the request."""
 
 
 class Freenect:
@@ -43,8 +46,8 @@ class Freenect:
         return {name: getattr(found, name) for name in ("fx", "fy", "cx", "cy", "k1", "k2", "k3", "p1", "p2")}
 
     def grab(self, wait_s: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Depth and infrared, mirrored. The pair that was held and the one on its way are too old."""
-        for _ in range(1 + self._listener.hasNewFrame()):
+        """Depth and infrared, mirrored."""
+        for _ in range(STALE_PAIRS):
             self._listener.release(self._wait(wait_s))
         frames = self._wait(wait_s)
         try:
@@ -72,6 +75,7 @@ def _new_listener() -> Any:
     return binding.SyncMultiFrameListener(binding.FrameType.Ir | binding.FrameType.Depth)
 
 
+@cache
 def _binding() -> Any:
     try:
         import pylibfreenect2

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from drivers.child import Child, Overdue
-from drivers.depth.freenect import CHECK_KINECT, DEVICE
+from drivers.depth.freenect import CHECK_KINECT, DEVICE, STALE_PAIRS
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import DepthFrame, DepthInfo, Intrinsics
 
@@ -13,7 +13,7 @@ _WORKER = "drivers.depth.freenect:Freenect"
 _WIDTH = 512
 _START_S = 30.0
 _STOP_S = 10.0
-_WAITS_PER_GRAB = 3
+_WAITS_PER_GRAB = STALE_PAIRS + 1
 
 
 def honours_timeouts(patience_s: float = 3.0) -> bool:

@@ -1,11 +1,12 @@
 """Thorlabs FW102C and FW212C: text commands that are echoed, then answered up to a prompt."""
 
+from contextlib import suppress
 from functools import partial
 
 from drivers.errors import DeviceError
 from drivers.protocols import WheelInfo
 from drivers.wheels.controller import Controller
-from drivers.wheels.line import CHECK_WHEEL, REPLY_S, BadReply
+from drivers.wheels.line import CHECK_WHEEL, QUIET_S, REPLY_S, BadReply, Silence
 
 
 def parse_reply(command: str, received: bytes) -> str | None:
@@ -32,7 +33,8 @@ class Fw102c(Controller):
     _move_s = REPLY_S
 
     def greet(self) -> None:
-        self.exchange(b"\r", lambda received: b">" in received or None)  # Ends any half-sent command.
+        with suppress(Silence):  # A lone CR ends any half-sent command.
+            self.exchange(b"\r", lambda received: b">" in received or None, QUIET_S)
         identity = self._ask("*idn?")
         if "FW102C" not in identity and "FW212C" not in identity:
             raise DeviceError(self.device, f"It calls itself {identity!r}, not an FW102C.", CHECK_WHEEL)

@@ -5,10 +5,10 @@ from functools import partial
 
 from drivers.protocols import WheelInfo
 from drivers.wheels.controller import Controller
-from drivers.wheels.line import REPLY_S, BadReply
+from drivers.wheels.line import QUIET_S, REPLY_S, BadReply
 
 _MOVE_S = 30.0
-_PARTING_S = 0.3
+_HELLO = b"!"
 _NAME_LENGTH = 8
 _ERRORS = {
     "1": "homing took too many steps",
@@ -23,9 +23,12 @@ _ERRORS = {
 
 
 def parse_reply(expected: str, received: bytes) -> str | None:
-    """The first line that is not empty, which must match the regular expression `expected`."""
+    """The first line, which must match the regular expression `expected`.
+
+    A wheel that was busy answers every greeting late, so those answers are passed over.
+    """
     *lines, _ = received.split(b"\n\r")
-    text = next((line.decode("latin-1") for line in lines if line), None)
+    text = next((line.decode("latin-1") for line in lines if line not in (b"", _HELLO)), None)
     if text is None:
         return None
     if text.startswith("ER="):
@@ -39,7 +42,7 @@ class Ifw(Controller):
     baud = 19200
 
     def greet(self) -> None:
-        self._ask("WSMODE", "!")
+        self.exchange(b"WSMODE\n\r", lambda received: _HELLO + b"\n\r" in received or None)
 
     def prepare(self, channel: str) -> WheelInfo:
         # It counts slots from home, so after a slip or a stall only homing makes its count true again.
@@ -54,7 +57,7 @@ class Ifw(Controller):
         return int(self._ask("WFILTR", "[1-9]"))
 
     def part(self) -> None:
-        self._ask("WEXITS", "END", _PARTING_S)
+        self._ask("WEXITS", "END", QUIET_S)
 
     def _ask(self, command: str, expected: str, within_s: float = REPLY_S) -> str:
         return self.exchange(f"{command}\n\r".encode(), partial(parse_reply, expected), within_s)

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import os
 import termios
 import time
 from collections.abc import Callable, Iterator
@@ -20,6 +21,9 @@ Parser = Callable[[bytes], Reply | None]
 
 CHECK_WHEEL = "Check its power and its cable, and that nothing blocks it."
 REPLY_S = 2.0
+QUIET_S = 0.5
+"""The wait for a reply that need not come."""
+_PLUG_IN = "Plug it in and switch it on; `station doctor` lists the ports."
 _LONGEST_REPLY = 1024
 _POLL_S = 0.05
 _LOST = (OSError, termios.error)
@@ -49,9 +53,7 @@ class Address:
         paths = [port.device for port in list_ports.comports() if port.serial_number == self.serial_number]
         if not paths:
             problem = f"No USB serial port has the serial number {self.serial_number}."
-            raise DeviceError(
-                device, problem, "Plug it in and switch it on; `station doctor` lists the ports."
-            )
+            raise DeviceError(device, problem, _PLUG_IN)
         if len(paths) > 1:
             problem = f"{' and '.join(paths)} share the serial number {self.serial_number}."
             remedy = "Clear `serial_number` and set `port` to its /dev/serial/by-path name."
@@ -66,8 +68,10 @@ class Line:
             self._port = serial.Serial(path, baud, timeout=_POLL_S, write_timeout=REPLY_S, exclusive=True)
         except _LOST as error:
             raise _cannot_open(device, path, error) from None
-        with suppress(*_LOST):  # pyserial's lock keeps out only those who ask for it too.
-            fcntl.ioctl(self._port.fileno(), termios.TIOCEXCL)
+        # pyserial's lock keeps out only those who ask for it too. On a pty this one would outlive a kill.
+        if not os.path.realpath(path).startswith("/dev/pts/"):
+            with suppress(*_LOST):
+                fcntl.ioctl(self._port.fileno(), termios.TIOCEXCL)
         with suppress(ValueError, *_LOST):  # Otherwise an FTDI chip holds each reply back for 16 ms.
             self._port.set_low_latency_mode(True)
 
@@ -115,4 +119,4 @@ def _cannot_open(device: str, path: str, error: Exception) -> DeviceError:
     if code == errno.EACCES:
         return DeviceError(device, f"You may not open {path}.", "Join the dialout group and log in again.")
     problem = f"{path} does not exist." if code == errno.ENOENT else f"{path} does not open ({error})."
-    return DeviceError(device, problem, "Plug it in and switch it on; `station doctor` lists the ports.")
+    return DeviceError(device, problem, _PLUG_IN)

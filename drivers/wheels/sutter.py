@@ -12,7 +12,7 @@ from serial.tools import list_ports
 from drivers.errors import DeviceSetupError
 from drivers.protocols import WheelInfo
 from drivers.wheels.controller import Controller
-from drivers.wheels.line import CHECK_WHEEL, REPLY_S, BadReply, Parser, Reply, Silence
+from drivers.wheels.line import CHECK_WHEEL, QUIET_S, REPLY_S, BadReply, Parser, Reply, Silence
 
 USB_ID = (0x1342, 0x1003)
 _USB_BAUD = 128000
@@ -20,7 +20,7 @@ _STATUS, _ONLINE, _LOCAL, _WHEEL_C, _IDENTIFY = 204, 238, 239, 252, 253
 _WHEEL_BIT = {"A": 0, "B": 128}
 _SPEED = 3
 """Slow enough for a wheel that is unevenly loaded with glass."""
-_QUIET_S = 0.5
+_SPEED_BIT = 16
 _CR = b"\r"
 
 
@@ -29,6 +29,10 @@ def parse_done(command: int, received: bytes) -> bool | None:
     if received[:1] not in (b"", bytes([command]), bytes([command & 15])) or received[1:2] not in (b"", _CR):
         raise BadReply(repr(received))
     return True if len(received) > 1 else None
+
+
+def parse_echo(command: int, received: bytes) -> bool | None:
+    return command in received or None
 
 
 def parse_identity(received: bytes) -> str | None:
@@ -50,6 +54,8 @@ class Sutter(Controller):
     baud = 9600
     _identity = ""
     _previous: int | None = None
+    _moves: dict[str, int]
+    """The latest command to each wheel."""
 
     def baud_of(self, path: str) -> int:
         real_path = str(Path(path).resolve())
@@ -58,10 +64,10 @@ class Sutter(Controller):
 
     def greet(self) -> None:
         """Any one command may go unanswered: it may be unknown, or repeat the last one or the mode."""
-        self._previous, self._identity, answered = None, "", False
+        self._identity, self._moves, answered = "", {}, False
         for mode in (_LOCAL, _ONLINE):
             with suppress(Silence):
-                answered = self._send(mode, partial(parse_done, mode), _QUIET_S)
+                answered = self._send(mode, partial(parse_echo, mode), QUIET_S)
         with suppress(Silence):
             self._identity = self._send(_IDENTIFY, parse_identity)
             answered = True
@@ -75,23 +81,29 @@ class Sutter(Controller):
         return WheelInfo(f"Sutter Lambda {self._identity[:4] or '10-2'}, wheel {channel}", range(10), 0.05)
 
     def go(self, channel: str, slot: int) -> None:
-        command = _WHEEL_BIT[channel] + 16 * _SPEED + slot
-        self._send(command, partial(parse_done, command))
+        self._move(channel, _WHEEL_BIT[channel] + _SPEED_BIT * _SPEED + slot)
 
     def detour(self, channel: str, slot: int) -> None:
         with suppress(Silence):
             self.go(channel, slot)
 
     def read_slot(self, channel: str) -> int | None:
-        if not self._identity.startswith("10-3"):
-            return None
+        """A 10-2 cannot tell. Repeating its move at another speed mends one that was lost or undone."""
         with self.lock:
+            if not self._identity.startswith("10-3"):
+                if channel in self._moves:
+                    self._move(channel, self._moves[channel] ^ _SPEED_BIT)
+                return None
             if self._previous == _STATUS:  # A repeated command may get no reply.
                 self._send(_IDENTIFY, parse_identity)
             return self._send(_STATUS, parse_status)[channel]
 
     def part(self) -> None:
-        self._send(_LOCAL, partial(parse_done, _LOCAL), _QUIET_S)
+        self._send(_LOCAL, partial(parse_done, _LOCAL), QUIET_S)
+
+    def _move(self, channel: str, command: int) -> None:
+        self._moves[channel] = command
+        self._send(command, partial(parse_done, command))
 
     def _send(self, command: int, parse: Parser[Reply], within_s: float = REPLY_S) -> Reply:
         self._previous = command

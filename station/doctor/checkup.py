@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
+from analysis.lighting import OPAQUE
 from drivers.camera.bodies import BODIES, OTHER_NIKON, body_of
 from drivers.depth.kinect import honours_timeouts
 from drivers.errors import DeviceError, DeviceSetupError
@@ -79,8 +80,18 @@ def _wheel(subject: str, wheel: Wheel, settings: WheelSettings) -> Iterator[Prob
         if absent := [f"{name} = {slot}" for name, slot in settings.slots.items() if slot not in info.slots]:
             problem = f"It has {slots}, but the settings say {', '.join(absent)}."
             yield Problem(subject, problem, "Correct its `slots` in station.toml.")
-        else:
-            yield Working(subject, f"{info.model}, {slots}")
+            return
+        if settings.driver not in ("hand", "sim"):
+            _try_turning(wheel, settings)
+        yield Working(subject, f"{info.model}, {slots}")
+
+
+def _try_turning(wheel: Wheel, settings: WheelSettings) -> None:
+    """Into the opaque slot from its nearest filter, so that it moves wherever it stood."""
+    opaque = settings.slots[OPAQUE]
+    for slot in sorted(settings.slots.values(), key=lambda slot: abs(slot - opaque))[1::-1]:
+        wheel.start_move(slot)
+        wheel.finish_move()
 
 
 def _kinect_library() -> Iterator[Problem]:

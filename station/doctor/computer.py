@@ -49,6 +49,11 @@ class Computer:
         if self._runs("ModemManager") and not rules_installed(self._root):
             problem = "It sends AT commands to each new serial port, which a wheel may obey."
             yield Problem("ModemManager", problem, INSTALL_RULES)
+        for wheel in wheels:
+            if not wheel.serial_number and wheel.port.startswith(("/dev/ttyUSB", "/dev/ttyACM")):
+                problem = f"{wheel.port} can name the other wheel after a reboot, which would swap the lamps."
+                remedy = "Set `serial_number` instead, or set `port` to its /dev/serial/by-path name."
+                yield Problem("Serial port", problem, remedy, blocking=False)
         adapters = self._of_kind("serial")
         ours = [a for a in adapters if a.node and any(_is_wheels(a, wheel) for wheel in wheels)]
         all_found = all(any(_is_wheels(a, wheel) for a in ours) for wheel in wheels)

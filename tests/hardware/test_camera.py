@@ -1,8 +1,11 @@
 import os
 import signal
+import time
 from contextlib import closing
 from types import SimpleNamespace
+from unittest.mock import Mock
 
+import gphoto2 as gp
 import numpy as np
 import psutil
 import pytest
@@ -10,9 +13,10 @@ import tifffile
 
 from analysis.mosaic import decode_mosaic
 from benchmarks.soak import SPEC, light_in
-from drivers.camera import choices, nikon
+from drivers.camera import choices, inbox, nikon
 from drivers.camera.audit import ReleaseCounter
 from drivers.camera.bodies import BODIES, OTHER_NIKON, body_of
+from drivers.camera.link import Refusal
 from drivers.camera.nikon import NikonCamera
 from drivers.camera.tags import Tags, read_tags
 from drivers.errors import DeviceError, DeviceSetupError
@@ -106,6 +110,19 @@ def test_a_link_that_drops_while_emptying_the_memory_is_not_taken_for_an_empty_m
     assert ready(camera).capture().shutter_count == 2
 
 
+def test_the_file_of_a_lost_connections_release_is_not_taken_for_ours(monkeypatch):
+    """It comes first and passes every other check. Ours would then be filed under the next light."""
+    events = [(gp.GP_EVENT_FILE_ADDED, SimpleNamespace(name="a.nef")), (gp.GP_EVENT_CAPTURE_COMPLETE, None)]
+    link = Mock(operate=Mock(side_effect=Refusal("", "", "", gp.GP_ERROR)))
+    coming = list(events)
+    link.next_event = lambda timeout_ms: coming.pop(0) if coming else (gp.GP_EVENT_TIMEOUT, None)
+    monkeypatch.setattr(
+        inbox, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: coming.extend(events))
+    )
+    with pytest.raises(DeviceError, match="gave 2 files"):
+        inbox.Inbox(link).release(60)
+
+
 def test_a_busy_body_and_an_extra_jpeg_cost_nothing(emulators, nikon_on):
     camera = ready(nikon_on(emulators))
     counts = []
@@ -157,6 +174,7 @@ def test_a_segfault_costs_a_reconnect(emulators, nikon_on):
 def test_a_slow_lens_moves_once_and_live_view_ends(start_emulators, nikon_on, rig):
     emulators = start_emulators(("fw102c", "fw102c"), Timings(focus_steps_per_s=700))
     camera = ready(nikon_on(emulators))
+    rig.update(focus_steps=100)
     camera.home_focus()
     camera.move_focus(1000)
     assert rig.reload().focus_steps == 1000
@@ -170,17 +188,23 @@ def test_a_focus_position_past_the_end_stop_is_refused(emulators, nikon_on):
 
 @pytest.mark.parametrize(
     ("code", "value", "reason"),
-    [(p.FOCUS_MODE, p.MANUAL, "no motor"), (p.LIVE_VIEW_BLOCKERS, 256, "live view")],
+    [
+        (p.FOCUS_MODE, p.MANUAL, "no motor"),
+        (p.FOCUS_MODE, p.SINGLE_AF, "does not move"),
+        (p.LIVE_VIEW_BLOCKERS, 256, "live view"),
+    ],
 )
 def test_a_lens_that_cannot_be_driven_is_focused_by_hand(emulators, nikon_on, prompts, code, value, reason):
     emulators.set_on_camera(code, value, writable=False)
+    emulators.inject("no focus motor")
     camera = ready(nikon_on(emulators))
     assert camera.capture().shutter_count == 1
     camera.home_focus()
     camera.move_focus(0)
     camera.move_focus(120)
     assert len(prompts) == 2
-    assert reason in prompts[0] and "nearest" in prompts[0] and "towards infinity" in prompts[1]
+    assert reason in prompts[0] and "position 0" in prompts[0] and "infinity, to position 120" in prompts[1]
+    assert emulators.camera_properties()[p.LIVE_VIEW] == 0
 
 
 def test_hand_focusing_never_starts_live_view(emulators, nikon_on, prompts, rig):

@@ -20,6 +20,7 @@ kinect.open()
 print(kinect.child.pid, flush=True)
 sys.stdin.readline()
 print(kinect.start().fx, flush=True)
+sys.stdin.readline()
 """
 
 
@@ -65,6 +66,15 @@ def test_a_child_that_hangs_in_native_code_dies_with_its_killed_parent(script, k
     eventually(lambda: kinect_world.emitter_on)
     parent.kill()
     eventually(lambda: is_gone(child))
+
+
+def test_an_idle_child_switches_the_emitter_off_when_its_parent_is_killed(script, kinect_world, eventually):
+    parent, child = script
+    print(file=parent.stdin, flush=True)
+    assert parent.stdout.readline() and kinect_world.emitter_on
+    parent.kill()
+    eventually(lambda: is_gone(child))
+    assert not kinect_world.emitter_on
 
 
 def test_an_unexpected_exception_is_a_device_error_and_leaks_nothing():

@@ -105,6 +105,12 @@ def test_twin_adapters_paste_by_path_and_one_sutter_serves_both_sides(machine, t
     assert (wheels.right.driver, wheels.share_a_port, wheels.channels) == ("sutter", True, ("A", "B"))
 
 
+def test_a_port_name_that_can_change_is_warned_of(machine):
+    values = Settings().model_dump()
+    values["wheels"]["left"]["port"] = "/dev/ttyUSB0"
+    assert machine.problems(Settings(**values)) == ["Serial port"]
+
+
 def test_every_problem_is_reported_at_once(troubled):
     expected = ["Automounter", "Camera", "ModemManager", *["Permissions"] * 3, "USB 3", "USB 3"]
     assert troubled.problems(Settings()) == [*expected, "brltty", "usbfs memory"]
@@ -117,7 +123,7 @@ def test_only_what_the_configured_devices_need_is_checked(troubled):
     assert troubled.problems(Settings(**values)) == ["Automounter", "Camera", "Permissions"]
 
 
-def test_device_problems_are_reported_together(emulators, kinect_world, machine, tmp_path, monkeypatch):
+def test_device_problems_are_reported_together(emulators, rig, kinect_world, machine, tmp_path, monkeypatch):
     station = station_on(emulators, tmp_path / "data", ("fw102c", "fw102c"))
     station.change_settings({"depth.driver": "kinect"})
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=free))
@@ -125,6 +131,7 @@ def test_device_problems_are_reported_together(emulators, kinect_world, machine,
     sound = diagnose(station.folder, root=machine.root)
     assert (sound.problems, sound.warnings, len(sound.working)) == ((), (), 5)
     assert not kinect_world.emitter_on
+    assert (rig.reload().left_slot, rig.state.right_slot) == (4, 4)
 
     free = 1e9
     emulators.set_on_camera(p.PROGRAM, 3, writable=False)

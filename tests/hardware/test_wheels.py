@@ -1,6 +1,7 @@
 import os
 import select
 import shutil
+import signal
 import subprocess
 import threading
 from pathlib import Path
@@ -11,6 +12,7 @@ import serial
 from pydantic import ValidationError
 
 from drivers.errors import DeviceError, DeviceSetupError, OperatorNeeded
+from drivers.sim.wire.emulators import emulate
 from drivers.sim.wire.stage import Timings
 from drivers.wheels import controller, line
 from drivers.wheels.controller import SerialWheel
@@ -69,7 +71,15 @@ def test_the_sensors_are_switched_off_and_the_port_is_exclusive(start_emulators,
         assert port.read_until(b"> ") == b"sensors?\r0\r> "
 
 
-def test_the_wrong_driver_is_named_as_a_cause(start_emulators, wheels_on):
+def test_a_killed_emulator_is_not_taken_for_a_pulled_cable(rig, state_file, wheels_on, eventually):
+    with pytest.raises(DeviceError, match=r"Emulator: .* killed"), emulate(rig.spec, state_file) as emulators:
+        os.kill(emulators.child.pid, signal.SIGKILL)
+        eventually(lambda: emulators.child.has_died)
+        wheels_on(emulators, "fw102c")[0].open()
+
+
+def test_the_wrong_driver_is_named_as_a_cause(start_emulators, wheels_on, monkeypatch):
+    monkeypatch.setattr(controller, "GREETINGS", 1)
     wheel, _ = wheels_on(start_emulators(), "ifw")
     with pytest.raises(DeviceError, match="Check `driver`"):
         wheel.open()

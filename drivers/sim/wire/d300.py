@@ -184,7 +184,7 @@ class D300:
     def _drive_focus(self, direction: int, steps: int) -> Answer:
         if not self.properties[p.LIVE_VIEW].value or self._is_busy():
             return Answer(_BUSY if self.properties[p.LIVE_VIEW].value else _NOT_IN_LIVE_VIEW)
-        if self.properties[p.FOCUS_MODE].value == p.MANUAL:
+        if self._stage.strikes("no focus motor"):
             self._drive_result = _STEP_TOO_SMALL
             return Answer()
         rig, steps = self._stage.rig, steps if direction == 2 else -steps

@@ -1,5 +1,6 @@
 """Starts the emulators in a process of their own. As threads they would deadlock with libgphoto2."""
 
+import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from drivers.child import Child
+from drivers.errors import DeviceError
 from drivers.sim.rig import Rig
 from drivers.sim.state import RigSpec
 from drivers.sim.wire import ptpip, wheels
@@ -25,6 +27,7 @@ _FIRMWARE: dict[Model, type[wheels.Firmware]] = {
 }
 _QUICK = Timings()
 _PATIENCE_S = 120.0
+_REMEDY = "Run the same command again."
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Emulators:
     child: Child
 
     def inject(self, fault: str, times: int = 1) -> None:
-        """One of `CAMERA_FAULTS` or `WHEEL_FAULTS` strikes at each of its next chances."""
+        """One of `CAMERA_FAULTS`, `WHEEL_FAULTS` or "no focus motor" strikes at each of its next chances."""
         self._call("inject", fault, times)
 
     def struck(self) -> Counter[str]:
@@ -60,7 +63,7 @@ def emulate(
     timings: Timings = _QUICK,
 ) -> Iterator[Emulators]:
     """A D300 and two wheels. Two Sutter wheels share one controller."""
-    child = Child("Emulator", f"{__name__}:Host", "Run the same command again.")
+    child = Child("Emulator", f"{__name__}:Host", _REMEDY)
     with tempfile.TemporaryDirectory(prefix="station-wheels-") as links:
         child.start()
         try:
@@ -68,6 +71,10 @@ def emulate(
                 "start", spec, state_file, models, timings, Path(links), deadline_s=_PATIENCE_S
             )
             yield Emulators(ports[0], ports[1], ports[2], child)
+        except DeviceError:
+            if child.has_died:
+                raise DeviceError("Emulator", "Its process was killed.", _REMEDY) from None
+            raise
         finally:
             child.kill()
 
@@ -78,6 +85,7 @@ class Host:
     def start(
         self, spec: RigSpec, state_file: Path, models: tuple[Model, Model], timings: Timings, links: Path
     ) -> tuple[str, str, str]:
+        self._links = links
         self._stage = Stage(Rig(spec, state_file), timings)
         self._camera = D300(self._stage)
         port = ptpip.listen(self._camera.operate)
@@ -88,6 +96,9 @@ class Host:
             _FIRMWARE[models[0]](self._stage, ("left",), left)
             _FIRMWARE[models[1]](self._stage, ("right",), right)
         return f"ptpip:127.0.0.1:{port}:{port}", str(left), str(right)
+
+    def close(self) -> None:
+        shutil.rmtree(self._links)
 
     def inject(self, fault: str, times: int) -> None:
         self._stage.arm(fault, times)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 BATTERY, QUALITY, APERTURE, FOCUS_MODE, PROGRAM, ISO = 0x5001, 0x5004, 0x5007, 0x500A, 0x500E, 0x500F
 AUTO_ISO, SHUTTER, MEDIUM, LIVE_VIEW, LIVE_VIEW_BLOCKERS = 0xD054, 0xD100, 0xD10B, 0xD1A2, 0xD1A4
-MANUAL = 1
+MANUAL, SINGLE_AF = 1, 32784
 NEF_ONLY = 4
 """Lower codes are JPEG or TIFF; higher ones are NEF with JPEG."""
 
@@ -19,26 +19,8 @@ _FRACTIONS = (
 )
 _SHUTTERS = (*(n << 16 | d for n, d in _FRACTIONS), 0xFFFFFFFE, 0xFFFFFFFF)
 _APERTURES = (
-    140,
-    160,
-    180,
-    200,
-    220,
-    250,
-    280,
-    320,
-    350,
-    400,
-    450,
-    500,
-    560,
-    630,
-    710,
-    800,
-    900,
-    1000,
-    1100,
-    1300,
+    *(140, 160, 180, 200, 220, 250, 280, 320, 350, 400, 450, 500, 560, 630, 710, 800, 900),
+    *(1000, 1100, 1300, 1400, 1600, 1800, 2000, 2200, 2500, 2900, 3200),
 )
 _ISOS = (100, 125, 160, 200, 250, 320, 400, 500, 640, 800, 1000, 1250, 1600, 2000, 2500, 3200, 4000, 5000)
 
@@ -68,8 +50,8 @@ def snapshot_properties() -> dict[int, Property]:
         BATTERY: Property("B", 80, range(101), writable=False),
         QUALITY: Property("B", 2, tuple(range(8))),
         0x5005: Property("H", 2, (2, 4, 5, 6, 7, 32784, 32785, 32786, 32787)),  # White balance.
-        APERTURE: Property("H", 350, (*_APERTURES, 1400, 1600, 1800, 2000, 2200, 2500, 2900, 3200)),
-        FOCUS_MODE: Property("H", 32784, (MANUAL, 32784, 32785), writable=False),
+        APERTURE: Property("H", 350, _APERTURES),
+        FOCUS_MODE: Property("H", SINGLE_AF, (MANUAL, SINGLE_AF, 32785), writable=False),
         PROGRAM: Property("H", 3, (MANUAL, 2, 3, 4)),
         ISO: Property("H", 1600, (*_ISOS, 6400)),
         0x5013: Property("H", 1, (1, 2, 32784, 32785, 32786, 32787), writable=False),  # Release mode.

@@ -34,13 +34,15 @@ class Firmware(ABC):
 
     def _turn(self, slot: int, wheel: int = 0) -> None:
         """The light changes only on arrival."""
+        ahead = (slot - self._slot(wheel)) % self.slot_count
+        if not ahead:
+            return
         if self._stage.strikes("unplugged"):
             raise ConnectionResetError
         if self._stage.strikes("junk bytes"):
             self._say(_JUNK)
         if self._stage.strikes("false acknowledgement"):
             return
-        ahead = (slot - self._slot(wheel)) % self.slot_count
         time.sleep(min(ahead, self.slot_count - ahead) * self._stage.timings.slot_s)
         self._stage.rig.update(**{f"{self._sides[wheel]}_slot": slot})
 
@@ -50,7 +52,8 @@ class Firmware(ABC):
     def _plug_in(self) -> None:
         self._near, self._far = os.openpty()
         tty.setraw(self._far)
-        self._link.symlink_to(os.ttyname(self._far))
+        # A link to /dev/pts would outlive a killed emulator, and might then name someone's terminal.
+        self._link.symlink_to(f"/proc/{os.getpid()}/fd/{self._far}")
 
     def _serve(self) -> None:
         heard = b""

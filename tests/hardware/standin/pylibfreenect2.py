@@ -84,9 +84,6 @@ class SyncMultiFrameListener:
         """The pair that is held and the one that is being decoded, both exposed a while ago."""
         self._unreleased = 0
 
-    def hasNewFrame(self):
-        return bool(self._old)
-
     def waitForNewFrame(self, frame_map=None, milliseconds=-1):
         if not isinstance(frame_map, FrameMap | None):
             raise TypeError("Argument 'frame_map' has incorrect type")
