@@ -1,7 +1,7 @@
 """Runs a native library in a process of its own, so that a hang or a crash costs only a reconnect.
 
 A worker is a class without constructor arguments. Its methods' arguments and results are pickled;
-arrays and `pickle.PickleBuffer`s travel through shared memory instead.
+arrays and `pickle.PickleBuffer`s travel through a shared, unnamed file instead.
 """
 
 import fcntl
@@ -12,6 +12,7 @@ import select
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
@@ -47,7 +48,8 @@ class Child:
     def start(self) -> None:
         self.kill()
         self._channel, theirs = Pipe()
-        self._memory = os.memfd_create(self._device)
+        with tempfile.TemporaryFile() as unnamed:  # conda's Pythons lack os.memfd_create
+            self._memory = os.dup(unnamed.fileno())
         shared = (theirs.fileno(), self._memory)
         with theirs:
             self._process = subprocess.Popen(
