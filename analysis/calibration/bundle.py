@@ -49,20 +49,27 @@ def adjust(points: Array, sightings: list[Sighting], shared: Array, poses: Array
     Each camera is weighted by its own corner noise, and a view that fits worse than most counts for less.
     """
     noise_px = np.ones((len(sightings), 1 if len(shared) == LENS else 2))
-    for _ in range(3):
-        shared, poses, blocks = _descend(points, sightings, shared, poses, prior, noise_px)
-        errors_px = np.full_like(noise_px, np.nan)
-        for errors, noise, seen, block in zip(errors_px, noise_px, sightings, blocks, strict=True):
-            squares = block[:, -1].reshape(len(seen), -1) ** 2
-            errors[list(seen)] = np.sqrt(2 * squares.mean(axis=1)) * noise[list(seen)]
+    blocks = [_rows(points, shared, *view) for view in zip(sightings, poses, noise_px, strict=True)]
+    errors_px = _errors_px(blocks, sightings, noise_px)
+    for _ in range(3):  # weighted from the start, or one gross pair can pull the fit into a false minimum
         usual_px = np.maximum(np.nanmedian(errors_px, axis=0), 0.005)
         excess = np.maximum(np.nanmax(errors_px / usual_px, axis=1, keepdims=True) / 2, 1)
         noise_px = usual_px / np.sqrt(2) * excess
+        shared, poses, blocks = _descend(points, sightings, shared, poses, prior, noise_px)
+        errors_px = _errors_px(blocks, sightings, noise_px)
     reduced, _ = _eliminate_poses(blocks, 0.0)
     total = reduced.sum(axis=0) + _prior_equations(prior, shared)
     rest = total - reduced
     without_each = shared + (_inverse(rest[..., :-1]) @ rest[..., -1:])[..., 0]
     return Bundle(shared, poses, errors_px, _inverse(total[:, :-1]), without_each)
+
+
+def _errors_px(blocks: list[Array], sightings: list[Sighting], noise_px: Array) -> Array:
+    errors_px = np.full_like(noise_px, np.nan)
+    for errors, noise, seen, block in zip(errors_px, noise_px, sightings, blocks, strict=True):
+        squares = block[:, -1].reshape(len(seen), -1) ** 2
+        errors[list(seen)] = np.sqrt(2 * squares.mean(axis=1)) * noise[list(seen)]
+    return errors_px
 
 
 def _descend(

@@ -17,8 +17,8 @@ from analysis.errors import InputError, QualityError
 LEAST_VIEWS = 3
 LEAST_TILT_DEG = 4.0
 OUTLIER_FACTOR = 3.0
-HARMLESS_PX = 1.5
-"""Below this a view that fits badly only counts for less."""
+TOLERATED_PX = 1.5
+"""Below this a view that fits badly only counts for less, and its pull shows in the uncertainty."""
 WORST_RMS_SHARE = 0.002
 """Of the image's width. A fit that stays above this does not describe the cameras."""
 _DISTORTION_SD = (1, 1, 0.003, 0.003, 0.5)
@@ -125,11 +125,16 @@ def _fit_without_outliers(
     while True:
         sightings = [{camera: start.flat_corners(shot) for camera, shot in v.shots.items()} for v in views]
         bundle = adjust(points, sightings, shared, poses, prior)
-        limits_px = np.maximum(OUTLIER_FACTOR * np.nanmedian(bundle.errors_px, axis=0), HARMLESS_PX)
+        limits_px = np.maximum(OUTLIER_FACTOR * np.nanmedian(bundle.errors_px, axis=0), TOLERATED_PX)
         worst = int(np.nanmax(bundle.errors_px / limits_px, axis=1).argmax())
-        if not (bundle.errors_px[worst] > limits_px).any() or len(views) - 1 < fewest:
+        if not (bundle.errors_px[worst] > limits_px).any():
             return views, bundle
         error_px = np.nanmax(bundle.errors_px[worst])
+        if len(views) - 1 < fewest:
+            raise QualityError(
+                f"View {views[worst].name} lies {error_px:.1f} px off, and too few would be left without it.",
+                f"The board must be flat and at rest. {MORE_VIEWS}",
+            )
         _drop(
             views[worst], f"its corners lie {error_px:.2f} px off: the board moved, bent or blurred", dropped
         )

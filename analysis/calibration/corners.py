@@ -13,6 +13,7 @@ SEARCH_WIDTH = 1100
 WINDOW_SQUARES = 0.4
 """Half the side of the window that refines a corner. Many boards cut their outer squares in half."""
 LEAST_LIKENESS = 0.5
+SETTLED_PX = 0.01
 
 
 def find_corners(gray: Plane, corners: tuple[int, int]) -> Array | None:
@@ -75,15 +76,27 @@ def _pictures(gray: Plane) -> Iterator[Array]:
 def _local_maps(grid: Array, offsets: Array) -> Array:
     """Where board offsets (n, 2), in squares, lie in the image relative to each corner: (corners, n, 2)."""
     rows, columns = grid.shape[:2]
-    moved = np.empty((rows, columns, len(offsets), 2))
-    near = np.mgrid[:3, :3][::-1].reshape(2, -1).T.astype(float)
-    for row, column in np.ndindex(rows, columns):
-        top, left = min(max(row - 1, 0), rows - 3), min(max(column - 1, 0), columns - 3)
-        homography = cv2.findHomography(near, grid[top : top + 3, left : left + 3].reshape(-1, 2))[0]
-        places = np.vstack([[0, 0], offsets]) + np.array([column - left, row - top], float)
-        mapped = cv2.perspectiveTransform(places[None], homography)[0]
-        moved[row, column] = mapped[1:] - mapped[0]
-    return moved.reshape(rows * columns, -1, 2)
+    middles = np.clip(np.indices((rows, columns)).reshape(2, -1), 1, [[rows - 2], [columns - 2]])
+    near = middles[..., None] + np.indices((3, 3)).reshape(2, 1, -1) - 1
+    down, across = near - np.indices((rows, columns)).reshape(2, -1, 1)
+    seen = grid[near[0], near[1]] - grid.reshape(-1, 1, 2)
+    # A homography for each corner, from its 3x3 neighbours: seen = affine . board / (1 + tilt . board).
+    board = np.dstack([across, down, np.ones_like(down)])
+    design = np.zeros((rows * columns, 9, 2, 8))
+    design[:, :, 0, :3] = design[:, :, 1, 3:6] = board
+    design[..., 6:] = -seen[..., None] * board[:, :, None, :2]
+    fitted = _least_squares(design.reshape(-1, 18, 8), seen.reshape(-1, 18))
+    affine, tilt = fitted[:, :6].reshape(-1, 2, 3), fitted[:, 6:, None]
+    linear = affine[..., :2].transpose(0, 2, 1) - tilt * affine[:, None, :, 2]
+    return np.asarray(offsets @ linear / (1 + offsets @ tilt), np.float32)
+
+
+def _least_squares(design: Array, target: Array) -> Array:
+    """One solution for each design (n, rows, unknowns). What a design leaves open stays near 0."""
+    transposed = design.transpose(0, 2, 1).astype(float)
+    normal = transposed @ design
+    normal += np.eye(design.shape[2]) * (1e-10 * normal + 1e-30)
+    return np.linalg.solve(normal, transposed @ target[..., None])[..., 0]
 
 
 def _sample(image: Array, points: Array) -> Array:
@@ -106,15 +119,16 @@ def _refine(gray: Plane, grid: Array) -> Array | None:
     steps = np.linspace(-WINDOW_SQUARES, WINDOW_SQUARES, 21)
     half = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)[: 21 * 21 // 2]
     forward, backward = np.split(_local_maps(grid, np.vstack([half, -half])), 2, axis=1)
-    start = grid.reshape(-1, 1, 2) - origin
+    start = (grid.reshape(-1, 1, 2) - origin).astype(np.float32)
     points = start.copy()
     for _ in range(6):
         one, other = _sample(layers, points + forward), _sample(layers, points + backward)
-        difference = (one - other).astype(float)
-        design = np.dstack([difference[..., 1:], (one + other)[..., :1] * half])
-        transposed = design.transpose(0, 2, 1)
-        step = np.linalg.pinv(transposed @ design) @ (transposed @ difference[..., :1])
-        points -= step[:, None, :2, 0]
+        difference, total = one - other, one[..., 0] + other[..., 0]
+        design = np.dstack([difference[..., 1], difference[..., 2], total * half[:, 0], total * half[:, 1]])
+        step = _least_squares(design, difference[..., 0])[:, None, :2]
+        points -= step
+        if np.abs(step).max() < SETTLED_PX:
+            break
     values = np.hstack([one[..., 0], other[..., 0]])
     if np.abs(points - start).max() > 0.25 * square_px or not _are_crossings(values, half, grid.shape[:2]):
         return None

@@ -16,7 +16,7 @@ CAMERA_NAMES = ("color", "infrared")
 MORE_VIEWS = "Add views with the board near and far, tilted by 30 degrees in different directions."
 SURE_SHARE = 0.005
 """Of the focal length: a standard deviation above this leaves focal length or centre undetermined."""
-HOPELESS_SHARE = 0.05
+HOPELESS_SHARE = 0.1
 SURE_ROTATION_DEG = 0.3
 SURE_MM = 3.0
 LEAST_COVERAGE = 0.4
@@ -75,7 +75,8 @@ def _lens(bundle: Bundle, views: list[View], camera: int, undetermined: dict[str
     focal_sd, centre_sd = float(deviation[:2].max()), float(deviation[2:4].max())
     if not max(focal_sd, centre_sd) < HOPELESS_SHARE * fx:
         raise QualityError(
-            f"These views do not determine the {name} camera's focal length and centre: they are too alike.",
+            f"These views do not determine the {name} camera's focal length and centre: they are too alike, "
+            f"and leave them unsure by {max(focal_sd, centre_sd):.0f} px.",
             MORE_VIEWS,
         )
     for what, sd in (("focal length", focal_sd), ("centre", centre_sd)):
@@ -147,7 +148,7 @@ def _against_depth(
             "and in the baseline. Give their true size with --square-mm."
         )
         return seen_mm, None
-    if abs(seen_mm / square_mm - 1) > SCALE_TOLERANCE:
+    if abs(seen_mm / square_mm - 1) > np.hypot(SCALE_TOLERANCE, 2 * lens.focal_sd_px / lens.fx):
         raise QualityError(
             f"The depth camera measures the squares at {seen_mm:.3g} mm, not {square_mm:g} mm.",
             "Measure a printed square and give it with --square-mm. Depth must be in millimetres.",

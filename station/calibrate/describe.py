@@ -1,5 +1,8 @@
 """Calibration results as lines of text, for a terminal or a window."""
 
+from statistics import median
+
+from analysis.calibration.cameras import OUTLIER_FACTOR
 from analysis.calibration.polarizer import CROSSED_SHARE, degrees_off
 from analysis.calibration.records import (
     CameraCalibration,
@@ -31,6 +34,12 @@ def describe_cameras(result: CameraCalibration) -> list[str]:
         use = "subtracted from depth" if offset.applied else "not applied"
         lines.append(f"Depth offset: {offset.offset_mm:+.1f} +- {offset.sd_mm:.1f} mm, {use}")
     lines += [f"Left out {name}: {reason}." for name, reason in result.dropped.items()]
+    usual_px = median(result.views.values())
+    lines += [
+        f"Counts for less: {name} fits {error_px:.2f} px off, and most views {usual_px:.2f} px."
+        for name, error_px in result.views.items()
+        if error_px > OUTLIER_FACTOR * usual_px
+    ]
     by_remedy: dict[str, list[str]] = {}
     for what, text in result.undetermined.items():
         finding, _, remedy = text.partition(". ")

@@ -45,6 +45,15 @@ def test_kinect_v2_uses_all_views_and_is_never_applied_to_another_camera(cli, st
     assert store.load_cameras(station.dataset, "setup-01") == own
 
 
+def test_one_mismatched_real_pair_is_dropped_and_spoils_nothing(cli, station, real_data, tmp_path):
+    for path in (real_data / "kinect_v2").glob("*.png"):
+        if "depth" not in path.name and path.name != "0072_ir.png":
+            (tmp_path / path.name.replace("0078_ir", "0072_ir")).symlink_to(path)
+    result = calibrate(cli, station, *tmp_path.glob("*.png"), "--board", "5x7", "--square-mm", 30)
+    assert set(result["dropped"]) == {"0072_color.png", "0072_ir.png"}
+    assert result["stereo"]["baseline_mm"] == pytest.approx(52, abs=3)
+
+
 def test_the_guided_routine_finds_the_true_pose_and_its_frames_give_it_again(cli, station):
     seen = []
     result = calibrate_cameras(station.dataset, views=9, watch=seen.append).result

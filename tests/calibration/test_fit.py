@@ -10,6 +10,7 @@ from analysis.calibration.board import corner_grid
 from analysis.calibration.cameras import fit_cameras
 from analysis.calibration.views import Shot, View
 from analysis.errors import QualityError
+from station.calibrate.describe import describe_cameras
 
 SIZES = ((1200, 800), (512, 424))
 MATRICES = (
@@ -80,6 +81,32 @@ def test_bad_views_are_dropped_by_name_and_one_eyed_views_still_count():
     assert set(result.dropped) == {"0-0", "0-1", "1-0", "1-1", "2-0", "2-1", "3-0", "4-0", "6-0", "6-1"}
     assert (result.color.views, result.infrared.views) == (12, 14)
     assert np.linalg.norm(result.stereo.translation_mm - POSITION_MM) < 1
+
+
+def moved(views, pixels):
+    """The board of the first view moved between the two exposures."""
+    shot = views[0].shots[1]
+    views[0].shots[1] = replace(shot, corners=shot.corners + np.array([0, pixels]))
+    return views
+
+
+@pytest.mark.parametrize("count", [5, 14])
+@pytest.mark.parametrize("pixels", [0.5, 1.2, 5, 40])
+def test_a_moved_board_is_dropped_or_else_shows_in_the_uncertainty(count, pixels):
+    result = fit_cameras(moved(make_views(count=count), pixels), (9, 6), 30)
+    assert set(result.dropped) == ({"0-0", "0-1"} if pixels > 3 else set())
+    assert np.linalg.norm(result.stereo.translation_mm - POSITION_MM) < 2 * result.stereo.translation_sd_mm
+
+
+def test_a_poor_view_among_many_is_named_and_counts_for_little():
+    result = fit_cameras(moved(make_views(), 1.2), (9, 6), 30)
+    assert any(line.startswith("Counts for less: 0-0") for line in describe_cameras(result))
+    assert np.linalg.norm(result.stereo.translation_mm - POSITION_MM) < 1
+
+
+def test_a_bad_view_that_cannot_be_spared_is_refused():
+    with pytest.raises(QualityError, match="px off"):
+        fit_cameras(moved(make_views(count=3), 30), (9, 6), 30)
 
 
 def test_a_mirrored_camera_is_refused():
