@@ -94,6 +94,10 @@ def box_means(field: Plane, corners: Array, shares: Array, out: Array) -> None:
     """The mean of `field` in each box. `shares[n, axis]` weighs the rows or columns from `corners[n]` on."""
     rows, columns = field.shape
     size = shares.shape[2]
+    if size == 1:  # each box is one pixel, as in a full-size map
+        for n in range(len(corners)):
+            out[n] = field[np.uint32(corners[n, 0]), np.uint32(corners[n, 1])]
+        return
     for n in range(len(corners)):
         top, left, total = corners[n, 0], corners[n, 1], np.float32(0)
         for i in range(min(size, rows - top)):
@@ -107,6 +111,10 @@ def spread_boxes(values: Array, corners: Array, shares: Array, out: Plane) -> No
     """Add the transpose of `box_means` to `out`."""
     rows, columns = out.shape
     size = shares.shape[2]
+    if size == 1:
+        for n in range(len(corners)):
+            out[np.uint32(corners[n, 0]), np.uint32(corners[n, 1])] += values[n]
+        return
     for n in range(len(corners)):
         top, left = corners[n, 0], corners[n, 1]
         for i in range(min(size, rows - top)):

@@ -47,13 +47,15 @@ class Samples:
 
         A box smaller than a pixel is widened to one, which interpolates linearly.
         """
-        sizes = np.clip(self.footprint, 1, self.shape).astype(np.float32)
-        starts = np.clip(
-            np.column_stack([self.y, self.x]) - sizes / 2, 0, np.subtract(self.shape, sizes, dtype=np.float32)
-        )
-        reach = int(np.ceil((starts % 1 + sizes).max(initial=1) - 1e-3))
-        covered = np.clip(np.arange(reach + 1, dtype=np.float32) - starts[..., None] % 1, 0, sizes[:, None])
-        return starts.astype(np.int32), np.diff(covered) / covered[..., -1:]
+        sizes = np.clip(self.footprint, 1, self.shape).astype(np.float32)[:, None]
+        last = np.array(self.shape, np.float32)[:, None] - sizes
+        starts = np.clip(np.stack([self.y, self.x]) - sizes / 2, 0, last)
+        corners = np.floor(starts)
+        starts -= corners
+        reach = int(np.ceil((starts + sizes).max(initial=1) - 1e-3))
+        covered = np.clip(np.arange(reach + 1, dtype=np.float32)[:, None, None] - starts, 0, sizes)
+        shares = np.diff(covered, axis=0) / covered[-1]
+        return np.ascontiguousarray(corners.T, np.int32), np.ascontiguousarray(shares.T)
 
     def index_map(self, cell: float) -> Array:
         """For each square of `cell` pixels, the index of one sample in it, or -1."""

@@ -104,14 +104,16 @@ def _in_bands(samples: Samples, colours: Array, smoothness: float, progress: Pro
 def _first_guess(samples: Samples, colours: Array) -> tuple[Plane, Plane]:
     """The samples spread along areas of like colour, and their support: 1 among them, 0 deep in a hole."""
     sums, counts = np.zeros((2, *samples.shape), np.float32)
-    places = samples.y.astype(np.int32), samples.x.astype(np.int32)
-    sums[places], counts[places] = samples.value, 1
+    corners, shares = replace(samples, footprint=(1, 1)).boxes()
+    kernels.spread_boxes(samples.value, corners, shares, sums)
+    kernels.spread_boxes(np.ones_like(samples.value), corners, shares, counts)
+    reached = counts > 0
     distance, nearest = cv2.distanceTransformWithLabels(
-        (counts == 0).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        (~reached).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     smoother = cv2.ximgproc.createFastGlobalSmootherFilter(colours, samples.spacing**2 / 2, SPREAD_EDGE)
     # Where no sample gets through, the nearest one stands.
-    sums += np.float32(1e-12) * sums[counts > 0][nearest - 1]
+    sums += np.float32(1e-12) * (sums[reached] / counts[reached])[nearest - 1]
     guess = smoother.filter(sums) / smoother.filter(counts + np.float32(1e-12))
     return guess, 1 / (1 + (distance / samples.spacing) ** 4)
 
@@ -126,11 +128,11 @@ def _slopes(depth: Plane, spacing: float) -> Array:
     coarse = cv2.resize(depth, size, interpolation=cv2.INTER_AREA)
     slopes = np.zeros((2, rows, columns), np.float32)
     for axis in (axis for axis in (0, 1) if coarse.shape[axis] > 1):
-        steps = np.pad(np.diff(coarse, axis=axis).swapaxes(0, axis), ((2, 2), (0, 0)), "edge")
-        around = np.stack([steps[first:][: coarse.shape[axis]] for first in range(4)])
-        gentlest = np.maximum(around.min(axis=0), 0) + np.minimum(around.max(axis=0), 0)
+        steps = cv2.copyMakeBorder(np.diff(coarse, axis=axis), 0, 1 - axis, 0, axis, cv2.BORDER_REPLICATE)
+        four = np.ones((1, 4) if axis else (4, 1), np.uint8)
+        gentlest = np.maximum(cv2.erode(steps, four), 0) + np.minimum(cv2.dilate(steps, four), 0)
         gentlest *= coarse.shape[axis] / depth.shape[axis]
-        slopes[axis] = cv2.resize(gentlest.swapaxes(0, axis), (columns, rows))
+        slopes[axis] = cv2.resize(gentlest, (columns, rows))
     return slopes
 
 

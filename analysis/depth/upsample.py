@@ -5,6 +5,7 @@ from pathlib import Path
 from analysis import images, preview
 from analysis.arrays import Array, Image, Plane
 from analysis.depth.samples import from_map
+from analysis.depth.smooth import interpolate_smooth_parts
 from analysis.errors import InputError
 from analysis.progress import Progress, silent
 
@@ -38,4 +39,7 @@ def _upsample(depth: Plane, shown: Array, progress: Progress) -> Plane:
     samples = from_map(depth, (rows, columns))
     from analysis.depth.solver import densify  # numba loads slowly, so refusals come first
 
-    return densify(samples, shown, progress)
+    dense = densify(samples, shown, progress)
+    if depth.shape != dense.shape:
+        interpolate_smooth_parts(dense, depth)
+    return dense

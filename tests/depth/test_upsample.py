@@ -44,6 +44,21 @@ def test_a_slope_stays_in_place_and_takes_no_texture_from_the_guide():
     assert np.abs(error).max() < 0.4  # half a pixel's shift would be 0.75
 
 
+@pytest.mark.parametrize("factor", [2, 8])
+def test_a_smooth_creased_shape_under_a_painted_guide_beats_bilinear(factor):
+    y, x = np.mgrid[:160, :160]
+    shape = np.float32(500 + np.abs(x - 77) + 30 * np.sin(y / 20))
+    paint = np.float32(np.dstack([(x > 77) ^ ((x + y) // 23 % 2)] * 3))
+    small = reduced(shape, 160 // factor, 160 // factor)
+    assert rmse(upsample(small, paint), shape) < rmse(cv2.resize(small, (160, 160)), shape)
+
+
+def test_turning_the_input_turns_the_result(disc):
+    small = reduced(disc[0], 20, 15)
+    turned = upsample(small[::-1, ::-1], disc[1][::-1, ::-1])[::-1, ::-1]
+    assert rmse(turned, upsample(small, disc[1])) < 0.1
+
+
 @pytest.mark.parametrize("hole", [0, np.nan, np.inf])
 def test_holes_are_filled_from_their_own_surface_and_measurements_stay(disc, hole):
     depth, guide = disc
