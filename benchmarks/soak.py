@@ -32,7 +32,7 @@ from station.operator import Operator, Stored
 SPEC = RigSpec(192, 128)
 KILLED = "killed child"
 FAULTS = (*CAMERA_FAULTS, *WHEEL_FAULTS, KILLED)
-WHEELS = (("fw102c", "ifw"), ("sutter", "sutter"))
+WHEELS = (("fw102c", "ifw"), ("sutter",) * 2, ("sutter 10-2",) * 2)
 MOST_STOPS = 20
 
 
@@ -53,9 +53,9 @@ def station_on(emulators, folder, wheels=WHEELS[0], **capture):
     settings = {
         "camera.port": emulators.camera_port,
         "camera.model": CAMERA_MODEL,
-        "wheels.left.driver": wheels[0],
+        "wheels.left.driver": wheels[0].split()[0],
         "wheels.left.port": emulators.left_port,
-        "wheels.right.driver": wheels[1],
+        "wheels.right.driver": wheels[1].split()[0],
         "wheels.right.port": emulators.right_port,
         "depth.driver": "none",
     }
