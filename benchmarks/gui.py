@@ -13,6 +13,7 @@ from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import psutil
 from PySide6.QtCore import QSettings, Qt, QTimer
 
@@ -95,7 +96,7 @@ def live_view(pilot, folder):
 
 class Stopwatch(Operator):
     def confirm(self, instruction):
-        self.confirmed_s = time.perf_counter()
+        self.started_s, self.started_cpu_s = time.perf_counter(), time.process_time()
 
 
 def sweeping(pilot, folder):
@@ -107,32 +108,33 @@ def sweeping(pilot, folder):
         lambda event: isinstance(event, Ended) and ends.append(time.perf_counter())
     )
 
+    worker = psutil.Process(pilot.window.lanes.rig.pid)
+
+    def cpu_s():
+        return time.process_time() + sum(worker.cpu_times()[:2])
+
     def in_the_window(watch):
         pilot.workspace.go_sweep("vase", "gray")
         pilot.settle()
-        pilot.click("Retake")
-        pilot.click("Retake the gray pass")
-        pilot.click("Continue")
-        started_s, cpu_s = time.perf_counter(), time.process_time()
+        for button in ("Retake", "Retake the gray pass", "Continue"):
+            pilot.click(button)
+        started_s, started_cpu_s = time.perf_counter(), cpu_s()
         with watch:
             pilot.until(lambda: pilot.workspace.sweeping is None, 0.25)
             pilot.settle()
-        return ends[-1] - started_s, time.process_time() - cpu_s
+        return ends[-1] - started_s, cpu_s() - started_cpu_s
 
     def headless():
         station.sweep("vase", "gray", retake=True, operator=(watch := Stopwatch()))
-        return time.perf_counter() - watch.confirmed_s
+        return time.perf_counter() - watch.started_s, time.process_time() - watch.started_cpu_s
 
     in_the_window(stalls("12 MP sweep"))
-    pairs = [(in_the_window(nullcontext()), headless()) for _ in range(TIMED_SWEEPS)]
-    (window_s, cpu_s), headless_s = (min(times) for times in zip(*pairs, strict=True))
-    measured = f"{window_s:.2f} s against {headless_s:.2f} s headless ({window_s / headless_s - 1:+.1%})"
-    row(
-        "A 12 MP sweep with its checks",
-        f"{measured}; the window used {cpu_s:.2f} s of CPU",
-        "+2%",
-        window_s <= 1.02 * headless_s,
-    )
+    runs = np.array([(in_the_window(nullcontext()), headless()) for _ in range(TIMED_SWEEPS)])
+    for clock, (window, alone) in zip(("wall time", "CPU time"), runs.T, strict=True):
+        extra = window.min() / alone.min() - 1
+        measured = f"{window.min():.2f} s against {alone.min():.2f} s headless ({extra:+.1%})"
+        measured += f"; the slowest headless run took {alone.max():.2f} s"
+        row(f"A 12 MP sweep with its checks, least {clock} of {TIMED_SWEEPS}", measured, "+2%", extra <= 0.02)
     return station
 
 

@@ -129,7 +129,7 @@ class SweepRun(QWidget):
 
     def _show(self, activity: str, done: int, total: int, seconds_left: float | None = None) -> None:
         self.activity.setText(activity)
-        self.bar.setRange(0, total)
+        self.bar.setRange(0, max(total, 1))  # a range of 0 would animate, at the cost of the sweep
         self.bar.setValue(done)
         set_tone(self.bar, "warn" if self._pausing else None)
         self.count.setText(f"{done} of {total}" if total else "")

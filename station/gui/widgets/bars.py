@@ -19,7 +19,7 @@ from station.gui.widgets.basics import (
     set_tone,
     styled,
 )
-from station.gui.work.messages import Paused, Progressed
+from station.gui.work.messages import Paused, Progressed, Prompt
 from station.gui.workspace import Workspace
 from station.operator import Activity, Stored
 
@@ -81,6 +81,10 @@ class JobMeter(QWidget):
         if self._job is None or self._job.stopping:
             return
         match event:
+            case Prompt():
+                self._say(self._job.title)
+                self.bar.setRange(0, 1)  # at rest, since the animation would take time from the sweep
+                self.bar.setValue(0)
             case Progressed(text, done, total):
                 self._say(text, done, total)
             case Stored(_, done, total):
