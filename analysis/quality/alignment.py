@@ -65,14 +65,13 @@ def check_alignment(
     """Where nothing has changed, `after` over `gain` is the sum of the earlier shots, each times its factor."""
     glossy = pass_ == "specular"
     max_shift_px *= _GLOSS_ALLOWANCE if glossy else 1
-    earlier = bayer.demosaic(
-        np.sum([shot.mosaic() * np.float32(f) for shot, f in before], axis=0), after.record.pattern
-    )
     models = [shot.record.noise.of_mean(shot.record.frames).scaled(factor) for shot, factor in before]
     later = after.image()
     later /= np.array(gain, np.float32)
     displacement = measure_displacement(
-        earlier,
+        bayer.demosaic(
+            np.sum([shot.mosaic() * np.float32(f) for shot, f in before], axis=0), after.record.pattern
+        ),
         later,
         NoiseModel(max(model.shot for model in models), sum(model.read for model in models)),
         after.record.noise.of_mean(after.record.frames).scaled(1 / float(np.mean(gain))),

@@ -76,7 +76,8 @@ def measure_displacement(
 
     With `glossy`, the later one has highlights, whose flanks would pass for shifted shading.
     """
-    before, after = (cv2.GaussianBlur(image, (0, 0), SMOOTHING_PX) for image in (before, after))
+    before = cv2.GaussianBlur(before, (0, 0), SMOOTHING_PX)
+    after = cv2.GaussianBlur(after, (0, 0), SMOOTHING_PX)
     white = preview.white_point(before)
     noise = NoiseModel(before_noise.shot + after_noise.shot, before_noise.read + after_noise.read)
     first, second = (cv2.transform(image, np.array([[0.25, 0.5, 0.25]])) for image in (before, after))
@@ -88,14 +89,15 @@ def measure_displacement(
     size = tile_size(first.shape)
     corners = edge_corners(first, size, white)
     mean = cv2.addWeighted(first, share, second, 1 - share, 0)
-    regions, blur_change_px, unmeasured = bare_shifts(mean, second - first, bare, corners, size, white)
+    second -= first
+    contrast = white * (2 if glossy else 1)  # beside sheen, only strong edges are to be trusted
+    regions, blur_change_px, unmeasured = bare_shifts(mean, second, bare, corners, size, contrast)
     breathing_px = _breathing_px(regions, first.shape)
     if not glossy:
         regions += painted_shifts(before, after, unmeasured, size)
-    agreeing = AGREEING_REGIONS * (2 if glossy else 1)
-    if (
-        _reached_by(agreeing, regions) < 1
-    ):  # its offsets are rough, so it has a say only if the others saw little
+    agreeing = max(2 * AGREEING_REGIONS, len(regions) // 80) if glossy else AGREEING_REGIONS
+    # Its offsets are rough, so the search for large shifts has a say only if the others saw little.
+    if _reached_by(agreeing, regions) < 1:
         regions += large_shifts(before, after, noise, white)
     return Displacement(regions, blur_change_px, breathing_px, _reached_by(agreeing, regions), len(corners))
 

@@ -10,6 +10,7 @@ from analysis.quality.shifts.tiles import Region, cut, faintest_edges, fit_tiles
 
 _SMOOTHED_NOISE = 0.5
 """What demosaicing and smoothing leave of one sample's noise."""
+_BAND_ROWS = 128
 _HIGHLIGHT_COLUMNS = 720
 _LARGEST_ERROR_PX = 0.05
 _FEWEST_PIXELS = 60
@@ -35,6 +36,17 @@ def find_paint(before: Image, after: Image, noise: NoiseModel, white: float) -> 
     """Where no small shift explains the change: a value or a hue that the neighbourhood did not have."""
     reach = 2 + before.shape[1] // 2000
     window = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+    changed = np.empty(before.shape[:2], bool)
+    for top in range(0, len(changed), _BAND_ROWS):  # a band's many temporaries fit the cache
+        start = max(top - reach, 0)
+        rows = np.s_[start : top + _BAND_ROWS + reach]
+        changed[top : top + _BAND_ROWS] = _changed(before[rows], after[rows], window, noise, white)[
+            top - start :
+        ][:_BAND_ROWS]
+    return np.asarray(cv2.dilate(changed.view(np.uint8), window, iterations=3).view(bool))
+
+
+def _changed(before: Image, after: Image, window: Array, noise: NoiseModel, white: float) -> Mask:
     old, new = cv2.split(before), cv2.split(after)
     sigma = cv2.sqrt(noise.variance(old[1]).astype(np.float32) * np.float32(_SMOOTHED_NOISE**2))
     margin = cv2.addWeighted(sigma, 4, old[1], 0.05, 0.002 * white)
@@ -48,7 +60,7 @@ def find_paint(before: Image, after: Image, noise: NoiseModel, white: float) -> 
         )
         slack = margin / total
         changed |= (new_hue > cv2.dilate(hue, window) + slack) | (new_hue < cv2.erode(hue, window) - slack)
-    return np.asarray(cv2.dilate(changed.view(np.uint8), window, iterations=3).view(bool))
+    return np.asarray(changed)
 
 
 def find_highlights(before: Plane, after: Plane, white: float) -> Mask:
