@@ -2,16 +2,15 @@
 
 import io
 import logging
+import re
 import struct
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import cv2
-import imagesize
 import numpy as np
 import tifffile
-from natsort import natsorted, ns
 from numpy.typing import DTypeLike
 
 from analysis import files, srgb
@@ -51,6 +50,8 @@ def list_images(paths: Iterable[Path]) -> list[Path]:
         others = [f for f in visible if f.suffix.lower() in PICTURE_SUFFIXES and f.stem not in twins]
         if not raws + others:
             raise InputError(f"{path} holds no images.")
+        from natsort import natsorted, ns
+
         found += natsorted(raws + others, key=lambda file: file.name, alg=ns.IGNORECASE)
     return found
 
@@ -67,9 +68,13 @@ def read_stored(path: Path, *, mapped: bool = False) -> Array:
         return develop([path])
     if path.suffix.lower() in TIFF_SUFFIXES:
         return _read_tiff(path, mapped)
+    import imagesize
+
     data = files.read_bytes(path)
     with suppress(ValueError):  # a damaged header: the decoder's refusal names that
         _refuse_oversized(path, *imagesize.get(io.BytesIO(data)))
+    if data.startswith(b"\xff\xd8"):
+        _refuse_damaged_jpeg(path, data)
     flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
     pixels: Array | None = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
     if pixels is None:
@@ -150,6 +155,16 @@ def output_suffix(path: Path) -> str:
     return suffix
 
 
+def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs if path}
+    for path in outputs:
+        if path.resolve() in taken:
+            raise InputError(
+                f"The result would overwrite {path}, which is one of the inputs.",
+                "Write it to another folder.",
+            )
+
+
 def write_image(path: Path, pixels: Array) -> None:
     """Store gray or RGB values unchanged, in the format that the suffix names."""
     suffix = output_suffix(path)
@@ -173,6 +188,18 @@ def _unreadable(path: Path) -> FileError:
 def _refuse_oversized(path: Path, columns: int, rows: int) -> None:
     if columns * rows > MAX_MEGAPIXELS * 1e6:
         raise InputError(f"{path} is {columns}x{rows}, past the limit of {MAX_MEGAPIXELS} megapixels.")
+
+
+def _refuse_damaged_jpeg(path: Path, data: bytes) -> None:
+    """OpenCV decodes past damage without telling us. A few stray bytes are only some cameras' padding."""
+    import simplejpeg
+
+    try:
+        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, min_factor=8)
+    except ValueError as error:
+        padding = re.search(r"(\d+) extraneous bytes before marker 0x(..)", str(error))
+        if "Corrupt" in str(error) and not (padding and (int(padding[1]) < 8 or padding[2] != "d9")):
+            raise FileError(f"{path} is damaged ({error}).", "Copy it again from its source.") from error
 
 
 def _read_tiff(path: Path, mapped: bool) -> Array:

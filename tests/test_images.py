@@ -109,3 +109,12 @@ def test_a_folder_is_listed_in_natural_order_without_jpeg_twins(tmp_path):
     for name in ("s10.NEF", "s2.nef", "s2.jpg", "notes.txt", "._s1.nef"):
         (tmp_path / name).touch()
     assert [path.name for path in images.list_images([tmp_path])] == ["s2.nef", "s10.NEF"]
+
+
+def test_a_jpeg_that_lost_data_is_refused_but_padding_is_not(tmp_path):
+    path, data = tmp_path / "photo.jpg", images.encode(np.tile(RGB, (4, 4, 1)), ".jpg")
+    path.write_bytes(data[:20] + bytes(30) + data[20:-2] + bytes(2) + data[-2:])
+    assert images.read_stored(path).shape == (160, 240, 3)
+    path.write_bytes(data[: len(data) // 2] + data[len(data) // 2 + 500 :])
+    with pytest.raises(FileError, match="damaged"):
+        images.read_stored(path)

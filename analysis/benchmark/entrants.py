@@ -20,9 +20,9 @@ import numpy as np
 from analysis import files, images, srgb
 from analysis.arrays import Image
 from analysis.benchmark.suite import file_stamp
-from analysis.decompose.energy.workspace import resized
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.registry import METHODS, Need, method_name
+from analysis.decompose.resample import resized
 from analysis.decompose.run import decompose
 from analysis.errors import FileError, InputError
 

@@ -38,7 +38,7 @@ class Slot:
 
     def load(self) -> Outcome | None:
         try:
-            stored = json.loads(self.record.read_bytes())
+            stored = json.loads(self.record.read_bytes(), parse_constant=str)  # NaN is not JSON
             return Outcome(**stored) if stored.pop("key") == self.key else None
         except (OSError, ValueError, KeyError, TypeError):
             return None

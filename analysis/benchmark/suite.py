@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analysis.arrays import Image, Plane
-from analysis.decompose.energy.workspace import resized
 from analysis.decompose.method import Inputs
+from analysis.decompose.resample import resized
 from analysis.decompose.run import require_size
 from analysis.decompose.working import resized_inputs
 

@@ -27,6 +27,7 @@ from analysis.errors import AnalysisError, InputError
 
 TILE_PX = 280
 FULL_SCALE_DEG = 30
+MAX_EXPOSURE_RATIO = 4
 
 
 def run_trials(
@@ -61,15 +62,24 @@ def _trial(
     estimates = _estimates(result, sample)
     scores = {}
     for layer, metric in measures:
-        pair = [sample.truth[layer], estimates[layer]]
+        truth, estimate, mask = sample.truth[layer], estimates[layer], sample.inputs.mask
         if metric in DISPLAY_METRICS:
-            pair = [srgb.encode(values) for values in pair]
-        scores[f"{layer}/{metric}"] = metrics.METRICS[metric](pair[0], pair[1], sample.inputs.mask)
+            truth, estimate = srgb.encode(truth), srgb.encode(_exposed_like(truth, estimate, mask))
+        scores[f"{layer}/{metric}"] = metrics.METRICS[metric](truth, estimate, mask)
         if all(f"{each}/{metric}" in scores for each in LAYERS):
             scores[f"{AVERAGE}/{metric}"] = sum(scores[f"{each}/{metric}"] for each in LAYERS) / 2
     images.write_image(slot.picture, _picture(sample, estimates))
     rows, columns = sample.inputs.image.shape[:2]
     return Outcome(scores, None, seconds, f"{columns}x{rows}", getattr(result, "parameters", {}))
+
+
+def _exposed_like(truth: Array, estimate: Array, mask: Array | None) -> Array:
+    """The sRGB curve is no pure power, so a layer on a far-off scale would be scored for its scale."""
+    true_white, white = (
+        preview.white_point(layer if mask is None else layer[mask][None]) for layer in (truth, estimate)
+    )
+    ratio = true_white / white
+    return estimate if 1 / MAX_EXPOSURE_RATIO <= ratio <= MAX_EXPOSURE_RATIO else estimate * np.float32(ratio)
 
 
 def _estimates(result: Any, sample: Sample) -> dict[str, Array]:
@@ -82,6 +92,8 @@ def _estimates(result: Any, sample: Sample) -> dict[str, Array]:
     for name, given in zip(LAYERS, pair, strict=True):
         layer = np.atleast_3d(np.asarray(given, np.float32))
         require_size(f"Its {name}", layer, sample.inputs.image)
+        if layer.shape[2:] not in ((1,), (3,)):
+            raise InputError(f"Its {name} has the shape {layer.shape}, which is neither gray nor RGB.")
         layer = np.where(True if mask is None else mask[..., None], layer, np.zeros(3, np.float32))
         if not np.isfinite(layer).all():
             raise InputError(f"Its {name} holds NaN or infinite values.")

@@ -3,12 +3,11 @@
 import numpy as np
 from scipy import sparse, spatial
 
-from analysis import preview
 from analysis.arrays import Array
-from analysis.decompose.energy.workspace import GAMMA
-from analysis.decompose.jeon import back_projected, filled_depth_m, surface_normals
+from analysis.decompose.geometry import back_projected, filled_depth_m, surface_normals
 from analysis.decompose.method import Decomposition, Inputs
-from analysis.decompose.working import channel_mean, counted, layers, reduced
+from analysis.decompose.resample import GAMMA, channel_mean, masked_white
+from analysis.decompose.working import counted, layers, reduced
 from analysis.errors import InputError
 from analysis.focus.holes import fill_from_nearest
 from analysis.sparse.iteration import conjugate_gradients
@@ -28,7 +27,7 @@ def chen_koltun(inputs: Inputs, *, albedo_factor: float = 0.1, indirect_factor: 
     mask = counted(small)
     if small.depth is None or np.count_nonzero(mask) <= NEAREST:
         raise InputError(f"chen-koltun needs depth, and more than {NEAREST} pixels.")
-    image = small.image / preview.white_point(small.image[mask][None])
+    image = small.image / masked_white(small.image, mask)
     encoded = image ** (1 / GAMMA)  # the authors' weights are for display-encoded values
     points = back_projected(filled_depth_m(small.depth, encoded))
     pixels = np.maximum(encoded[mask].astype(float), np.exp(LOG_FLOOR))

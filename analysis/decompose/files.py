@@ -63,10 +63,8 @@ def decompose_files(
         output / each for each in OUTPUTS
     )
     fusing = needs == "focus" and len(found) > 1
-    written = {(output / each).resolve() for each in OUTPUTS if fusing or each != fused_path.name}
-    for path in (*found, depth, mask):
-        if path and path.resolve() in written:
-            raise InputError(f"The result would overwrite the input {path}.", "Choose another output folder.")
+    written = [output / each for each in OUTPUTS if fusing or each != fused_path.name]
+    images.refuse_overwriting(written, [*found, depth, mask])
 
     known_mask = images.read_mask(mask) if mask else None
     known_depth = images.read_depth(depth) if depth else None

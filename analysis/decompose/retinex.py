@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from analysis.arrays import Array, Image, Mask, Plane
-from analysis.decompose.energy.workspace import resized
 from analysis.decompose.method import Decomposition, Inputs
+from analysis.decompose.resample import channel_mean, resized
 from analysis.decompose.run import require_size
-from analysis.decompose.working import NEIGHBOURS, channel_mean, counted, layers, reduced
+from analysis.decompose.working import NEIGHBOURS, counted, layers, reduced
 from analysis.sparse import solve_spd
 
 FLOOR = 3 / 257

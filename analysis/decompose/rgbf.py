@@ -8,8 +8,9 @@ from analysis.decompose import proposals
 from analysis.decompose.energy import embedding, pairs
 from analysis.decompose.energy.matting import matting_term
 from analysis.decompose.energy.quadratic import Energy
-from analysis.decompose.energy.workspace import Workspace, resized
+from analysis.decompose.energy.workspace import Workspace
 from analysis.decompose.method import Decomposition, Inputs
+from analysis.decompose.resample import resized
 from analysis.errors import InputError
 
 CELL_PX = 11

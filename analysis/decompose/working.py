@@ -1,15 +1,22 @@
 """Bringing inputs down to a working size, and a solution back up to two full-size layers."""
 
-import math
 from typing import Any
 
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Image, Mask, Plane
-from analysis.decompose.energy.workspace import GAMMA, MAX_PIXELS, Workspace, resized
 from analysis.decompose.method import Decomposition, Inputs
+from analysis.decompose.resample import (
+    GAMMA,
+    MAX_PIXELS,
+    channel_mean,
+    enlarged_shading,
+    masked_white,
+    resized,
+    size_record,
+    working_shape,
+)
 from analysis.errors import InputError
 from analysis.focus.holes import fill_from_nearest
 
@@ -17,10 +24,6 @@ ACROSS = np.s_[:, :-1], np.s_[:, 1:]
 DOWN = np.s_[:-1], np.s_[1:]
 NEIGHBOURS = (ACROSS, DOWN)
 """Where the first and the second pixel of each pair of neighbours lie."""
-
-
-def channel_mean(values: Array) -> Plane:
-    return np.asarray(cv2.transform(values, np.full((1, 3), 1 / 3))).reshape(values.shape[:2])
 
 
 def resized_inputs(inputs: Inputs, shape: tuple[int, ...]) -> Inputs:
@@ -36,9 +39,7 @@ def resized_inputs(inputs: Inputs, shape: tuple[int, ...]) -> Inputs:
 
 
 def reduced(inputs: Inputs, max_pixels: int = MAX_PIXELS) -> Inputs:
-    rows, columns = inputs.image.shape[:2]
-    factor = min(1.0, math.sqrt(max_pixels / (rows * columns)))
-    return resized_inputs(inputs, (max(1, round(rows * factor)), max(1, round(columns * factor))))
+    return resized_inputs(inputs, working_shape(inputs.image, max_pixels))
 
 
 def counted(inputs: Inputs) -> Mask:
@@ -57,7 +58,6 @@ def layers(
 
     `light` is the colour of shading at any size; without it shading is gray. Reflectance peaks near 1.
     """
-    rows, columns = mask.shape
     full = inputs.image.shape[:2]
     colour = None if light is None else resized(light, full)
     reflectance: Array = inputs.image.copy() if colour is None else inputs.image / colour
@@ -67,23 +67,16 @@ def layers(
     if mask.shape == full:
         shading = brightness / level
     else:
-        shading = _enlarged(resized(brightness, mask.shape) / level, reflectance, mask)
+        small = resized(brightness, mask.shape) / level
+        small = np.log(small + np.float32(1e-4 * small.mean()))
+        small -= np.percentile(small[mask], 99)
+        shading = enlarged_shading(small / GAMMA, reflectance, masked_white(reflectance, mask))
     lit = shading > 0
     np.divide(reflectance, shading[..., None], out=reflectance, where=lit[..., None])
     reflectance[~lit] = resized(level, full)[~lit][:, None]
-    peak = np.float32(preview.white_point(resized(reflectance, mask.shape)[mask][None]))
+    peak = np.float32(masked_white(reflectance, mask))
     reflectance /= peak
     coloured = cv2.cvtColor(shading * peak, cv2.COLOR_GRAY2RGB)
     if colour is not None:
         coloured *= colour
-    return Decomposition(
-        reflectance, coloured, parameters | {"working_columns": columns, "working_rows": rows}
-    )
-
-
-def _enlarged(shading: Array, guide: Image, mask: Mask) -> Plane:
-    """Shading at the guide's size, with its edges."""
-    small = resized(guide, mask.shape)
-    workspace = Workspace(guide, small, small, mask, preview.white_point(small[mask][None]))
-    log_shading: Array = np.log(shading + np.float32(1e-4 * shading.mean())) / GAMMA
-    return np.ascontiguousarray(workspace.decomposition(log_shading).shading[..., 0])
+    return Decomposition(reflectance, coloured, parameters | size_record(mask.shape))

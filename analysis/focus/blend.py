@@ -20,8 +20,10 @@ def blend_weights(probabilities: Array) -> Array:
     return np.asarray(weights)
 
 
-def blend(stack: Stack, weights: Array, motions: Array, block: int, progress: Progress) -> Array:
-    """The weighted sum of the aligned slices, in their type. Only the tiles that count are touched."""
+def blend(
+    stack: Stack, weights: Array, motions: Array, block: int, progress: Progress
+) -> tuple[Array, np.dtype]:
+    """The weighted sum of the aligned slices, and their type. Only the tiles that count are touched."""
     for index in range(len(stack)):
         progress("Blending", index, len(stack))
         pixels = stack.read(index)
@@ -29,10 +31,28 @@ def blend(stack: Stack, weights: Array, motions: Array, block: int, progress: Pr
             total, dtype = np.zeros(pixels.shape, np.float32), pixels.dtype
         _add_slice(total, pixels, weights[index], motions[index], block)
         del pixels
-    if dtype.kind == "f":
-        return total
-    limits = np.iinfo(dtype)
-    return np.asarray(np.rint(np.clip(total, limits.min, limits.max, out=total), out=total).astype(dtype))
+    return total, dtype
+
+
+def finished(total: Array, factors: Array, block: int, dtype: np.dtype) -> Array:
+    """The sum times a factor for each block and channel, in the slices' type. Bands stay in the cache."""
+    result = total if dtype.kind == "f" else np.empty(total.shape, dtype)
+    padded = np.pad(factors, ((1, 1), (1, 1), (0, 0)), mode="edge")
+    for row in range(0, len(factors), TILE_BLOCKS):
+        rows = np.s_[row * block : (row + TILE_BLOCKS) * block]
+        band = total[rows]
+        band *= _enlarged(padded[row : row + TILE_BLOCKS + 2], block, band.shape)
+        if dtype.kind != "f":
+            limits = np.iinfo(dtype)
+            result[rows] = np.rint(np.clip(band, limits.min, limits.max, out=band), out=band)
+    return result
+
+
+def _enlarged(padded: Array, block: int, shape: tuple[int, ...]) -> Array:
+    """Values on blocks, with one block of margin, interpolated to pixels."""
+    return np.asarray(
+        cv2.resize(padded, None, fx=block, fy=block)[block : block + shape[0], block : block + shape[1]]
+    )
 
 
 def _add_slice(total: Array, pixels: Array, weights: Array, motion: Array, block: int) -> None:
@@ -45,10 +65,10 @@ def _add_slice(total: Array, pixels: Array, weights: Array, motion: Array, block
             top, left = row * block, start * block
             target = total[top : top + side, left : stop * block]
             height, width = target.shape[:2]
-            weight = cv2.resize(band[:, start : stop + 2], None, fx=block, fy=block)
-            weight = weight[block : block + height, block : block + width]
+            weight = _enlarged(band[:, start : stop + 2], block, target.shape)
             weight = cv2.cvtColor(weight, cv2.COLOR_GRAY2RGB) if total.ndim == 3 else weight
-            cv2.accumulateProduct(_aligned_tile(pixels, motion, top, left, height, width), weight, target)
+            weight *= _aligned_tile(pixels, motion, top, left, height, width)
+            target += weight
 
 
 def _aligned_tile(pixels: Array, motion: Array, top: int, left: int, height: int, width: int) -> Array:

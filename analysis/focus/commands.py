@@ -1,6 +1,6 @@
 """Fusion and defocus from files to files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +26,7 @@ def fuse_to_file(
     """Write the all-in-focus image and, in `maps`, the probabilities, slice labels and relative depth."""
     suffix = images.output_suffix(output)
     slices = images.list_images(paths)
-    _refuse_inputs([output, *(_map_paths(maps, len(slices)) if maps else [])], slices)
+    images.refuse_overwriting([output, *(_map_paths(maps, len(slices)) if maps else [])], slices)
     fusion = fuse_files(slices, align=align, linear=linear, progress=progress)
     images.write_image(output, _storable(fusion.pixels, suffix, linear))
     if maps:
@@ -46,7 +46,7 @@ def defocus_to_folder(
     """Write `slice_NN.tif`, near to far: 16-bit, in the image's encoding."""
     check_slice_count(slices)
     outputs = [folder / f"slice_{index:02d}.tif" for index in range(slices)]
-    _refuse_inputs(outputs, [image, depth])
+    images.refuse_overwriting(outputs, [image, depth])
     if strays := sorted(set(folder.glob("slice_*.tif")) - set(outputs)):
         raise InputError(f"{strays[0]} belongs to another stack.", "Name an empty folder.")
     stored = images.finite(images.read_stored(image), image)
@@ -59,13 +59,6 @@ def defocus_to_folder(
         )
         progress("Defocusing", index + 1, slices)
     return outputs
-
-
-def _refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    taken = {path.resolve() for path in inputs}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise InputError(f"{path} is one of the inputs.", "Write the result to another folder.")
 
 
 def _storable(pixels: Array, suffix: str, linear: bool) -> Array:

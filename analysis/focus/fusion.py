@@ -9,7 +9,8 @@ import numpy as np
 
 from analysis import images
 from analysis.arrays import Array, Image, Plane
-from analysis.focus.blend import blend, blend_weights
+from analysis.focus.blend import blend, blend_weights, finished
+from analysis.focus.glow import glow_factors
 from analysis.focus.register import register
 from analysis.focus.stack import Stack, spooled
 from analysis.focus.walk import focus_probabilities
@@ -75,7 +76,9 @@ def fuse_stack(stack: Stack, *, align: bool = True, progress: Progress = silent)
     found = register(stack, align, progress)
     progress("Choosing slices", 0, 1)
     probabilities = focus_probabilities(found.energy, found.guide, found.spill)
-    weights = blend_weights(probabilities * found.covered) * found.gains[:, None, None]
-    pixels = blend(stack, weights, found.motions, found.block, progress)
-    linear = stack.linear or pixels.dtype.kind == "f"
+    weights = blend_weights(probabilities * found.covered)
+    factors = glow_factors(weights, found.energy, found.covered, found.colours)
+    total, dtype = blend(stack, weights * found.gains[:, None, None], found.motions, found.block, progress)
+    linear = stack.linear or dtype.kind == "f"
+    pixels = finished(total, factors if linear else np.sqrt(factors), found.block, dtype)
     return Fusion(pixels, linear, np.moveaxis(probabilities, 0, 2), found.block, found.motions)

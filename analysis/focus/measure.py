@@ -11,6 +11,8 @@ from analysis.arrays import Array, Plane
 STRIP_BLOCKS = 16
 COARSE_WEIGHT = 0.6
 WINDOW_SIGMA_BLOCKS = 0.45
+MAX_WHITES = 1e4
+"""A float file can hold a pixel far brighter than this, which would overflow the measures."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Meter:
     def _encoded(self, values: Array) -> Array:
         """The square root stands in for the display curve, and makes shot noise even."""
         scaled = np.multiply(values, np.float32(1 / self.white), dtype=np.float32)
-        return np.sqrt(np.maximum(scaled, 0, out=scaled), out=scaled) if self.linear else scaled
+        return np.sqrt(np.clip(scaled, 0, MAX_WHITES, out=scaled), out=scaled) if self.linear else scaled
 
 
 def _block_mean(values: Array, block: int) -> Array:

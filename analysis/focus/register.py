@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Mask, Plane
-from analysis.errors import InputError, QualityError
+from analysis.errors import InputError
 from analysis.focus import align
 from analysis.focus.measure import Meter
 from analysis.focus.stack import Stack
@@ -14,7 +14,7 @@ from analysis.progress import Progress
 
 MIN_LIKENESS = 0.5
 MAX_STOPS = 2
-MIN_FOCUS_TRAVEL = 1.25
+MIN_FOCUS_TRAVEL = 1.15
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,9 @@ class Registered:
 
     energy: Array
     """(K, rows', columns') focus measure."""
+
+    colours: list[Array]
+    """Each slice's display-encoded colour, (rows', columns', channels) float16, at an even exposure."""
 
     guide: Array
     """(rows', columns', channels) mean colour."""
@@ -60,13 +63,15 @@ def register(stack: Stack, aligned: bool, progress: Progress) -> Registered:
     energy *= gains[:, None, None] ** 2
     _check_focus_moved(energy, np.asarray(covered.all(axis=0)))
     guide, squares = np.zeros((2, *colours[0].shape), np.float32)
-    for gain, colour in zip(gains, colours, strict=True):
-        guide += gain * colour / len(stack)
-        squares += (gain * colour) ** 2 / len(stack)
+    for gain, stored in zip(gains, colours, strict=True):
+        colour = gain * stored
+        guide += colour / len(stack)
+        squares += colour**2 / len(stack)
+        if gain != 1:
+            stored[:] = colour
     spill = np.maximum(squares - guide**2, 0).mean(axis=2)
-    return Registered(
-        meter.block, motions, gains**2 if meter.linear else gains, covered, energy, guide, spill
-    )
+    stored_gains = gains**2 if meter.linear else gains
+    return Registered(meter.block, motions, stored_gains, covered, energy, colours, guide, spill)
 
 
 def _survey(
@@ -140,8 +145,8 @@ def _check_focus_moved(energy: Array, shared: Mask) -> None:
     best, worst = wide.max(axis=0), wide.min(axis=0)
     floor = np.median(worst) + 1e-12
     travel = np.percentile((best + floor) / (worst + floor), 99.5)
-    if travel < MIN_FOCUS_TRAVEL + 0.05 * np.log2(len(energy)):  # more slices give noise more chances
-        raise QualityError(
+    if travel < MIN_FOCUS_TRAVEL + 0.07 * np.log2(len(energy)):  # more slices give noise more chances
+        raise InputError(
             "The focus never moved, or too little to tell: every slice is sharp in the same places.",
             "Check that the lens follows the focus commands and that the aperture is wide, then shoot again.",
         )

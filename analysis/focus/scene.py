@@ -11,9 +11,9 @@ from analysis.arrays import Array, Image, Mask
 from analysis.benchmark.metrics import METRICS
 from analysis.dataset import Burst, Scene
 from analysis.dataset.records import Record, fingerprint
-from analysis.decompose.energy.workspace import resized
 from analysis.decompose.files import PREVIEW_WIDTH, shown, side_by_side
 from analysis.decompose.method import Decomposition, Inputs
+from analysis.decompose.resample import resized
 from analysis.decompose.run import decompose
 from analysis.decompose.working import reduced
 from analysis.errors import InputError, QualityError

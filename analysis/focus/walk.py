@@ -1,8 +1,10 @@
 """Which slice is sharp where, by generalized random walks (Shen, Cheng, Shi and Basu, 2011)."""
 
+import math
+
 import cv2
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from analysis.arrays import Array, Plane
 from analysis.sparse import solve_spd
@@ -14,6 +16,7 @@ NOISE_DOUBT = 0.5
 SPILL_DOUBT = 0.5
 SPILL_REACH_BLOCKS = 3
 MIN_CONFIDENCE = 1e-5
+_VOTES = np.array([math.erf(x) ** SELECTIVITY for x in np.linspace(0, 1, 4096)], np.float32)
 
 
 def focus_probabilities(energy: Array, guide: Array, spill: Plane) -> Array:
@@ -39,8 +42,7 @@ def compatibility(energy: Array) -> Array:
     """
     votes: Array = energy + 1e-20
     votes /= votes.max(axis=0)
-    special.erf(votes, out=votes)
-    votes **= SELECTIVITY
+    votes[:] = _VOTES[np.rint(votes * (len(_VOTES) - 1)).astype(np.uint16)]
     votes /= votes.sum(axis=0)
     return votes
 

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from analysis.executors import spare_blas_threads
 from station.cli.output import JsonOption, print_json, print_table, progress_bar, say
 
 app = typer.Typer()
@@ -22,6 +23,7 @@ def score(
     json: JsonOption = False,
 ) -> None:
     """Print one error measure, computed on the stored values."""
+    spare_blas_threads()
     from analysis.benchmark.score import score_files
 
     value = score_files(truth, estimate, metric, mask)

@@ -162,3 +162,15 @@ def test_wrong_usage_is_refused(mit_like, cli, tmp_path, options, cause):
     outcome = cli("bench", mit_like("cup"), "-o", tmp_path / "out", *options)
     assert outcome.code == 2
     assert cause in outcome.err
+
+
+def test_the_scale_of_a_layer_does_not_change_its_display_scores(tmp_path):
+    generator = np.random.default_rng(0)
+    for name in ("clean", "albedo", "shading"):
+        images.write_image(
+            tmp_path / "frame" / f"{name}.png", generator.integers(0, 256, (40, 50, 3), np.uint8)
+        )
+    truth = [images.read_image(tmp_path / "frame" / f"{name}.png") for name in ("albedo", "shading")]
+    method = from_function("scaled", lambda inputs: (truth[0] / 1000, truth[1] * 255))
+    report = run_benchmark(tmp_path / "frame", tmp_path / "out", [method])
+    assert [cell.mean for cell in report.tables[0].rows["scaled"]] == pytest.approx([0] * 9, abs=1e-6)

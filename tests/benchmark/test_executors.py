@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from analysis import executors
 from analysis.benchmark.entrants import from_function
 from analysis.benchmark.run import run_benchmark
 from analysis.errors import InputError
+from benchmarks.simulated import capture
 
 UNGUARDED = """
 import threading
@@ -99,3 +101,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, mit_like,
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
     assert not remote.failures
     assert remote.tables == run_benchmark(data, tmp_path / "local", methods).tables
+
+
+def test_truth_on_a_cluster_equals_truth_built_here(cluster, tiny, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 120)
+    for scene in ("a", "b"):
+        capture(tiny, scene, ("gray", "color"))
+    here = shutil.copytree(tiny.folder, tmp_path / "here")
+    monkeypatch.chdir(here)  # not the workers' folder, so a relative path must not reach them
+    remote = cli("truth", os.path.relpath(tiny.folder), "--scheduler", cluster[0])
+    assert (remote.code, cli("truth", here).code) == (0, 0), remote.err
+    layers = [
+        {path.relative_to(folder): path.read_bytes() for path in folder.glob("derived/**/*.npz")}
+        for folder in (here, tiny.folder)
+    ]
+    assert layers[0] and layers[0] == layers[1]

@@ -136,7 +136,7 @@ def test_weiss_decomposes_the_first_of_its_images(folder, cli):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("out/shading.tif", "would overwrite the input"),
+        ("out/shading.tif", "one of the inputs"),
         ("black.tif", "black everywhere"),
         ("stack", "takes one image, not 3"),
         ("image.tif --mask black.tif", "mask is black"),

@@ -55,8 +55,8 @@ def test_gray_slices_give_a_gray_image_and_maps(cli, bands, saved, tmp_path):
         (lambda s: [image[:4] for image in s], 2, "too small"),
         (lambda s: [s[0], s[1] * np.nan], 2, "1.tif holds NaN"),
         (lambda s: [s[0] / 30, s[1]], 2, "differ in exposure"),
-        (lambda s: [s[0], s[0]], 4, "never moved"),
-        (lambda s: [0 * image for image in s], 4, "never moved"),
+        (lambda s: [s[0], s[0]], 2, "never moved"),
+        (lambda s: [0 * image for image in s], 2, "never moved"),
     ],
 )
 def test_a_bad_stack_gets_its_cause(cli, bands, saved, tmp_path, spoil, code, cause):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from analysis import images
-from analysis.errors import InputError, QualityError
+from analysis.errors import InputError
 from analysis.focus import align
 from analysis.focus.fusion import fuse, fuse_files
 
@@ -75,7 +75,7 @@ def test_blur_from_bright_bars_does_not_blotch_the_dark_between_them():
 
 @pytest.mark.parametrize(("count", "sigma"), [(2, 0), (3, 0.002), (30, 0.03)])
 def test_a_focus_that_never_moved_is_named(bands, count, sigma):
-    with pytest.raises(QualityError, match="never moved"):
+    with pytest.raises(InputError, match="never moved"):
         fuse([noisy(bands.slices[0], sigma, seed) for seed in range(count)])
 
 
@@ -109,3 +109,32 @@ def test_the_dark_bars_of_a_real_barcode_stay_dark(real_data):
     slices = sorted((real_data / "focal_stacks" / "pcb").glob("slice_*"))
     bar = cv2.GaussianBlur(fuse_files(slices).pixels[20:400, 1150:1190].mean(axis=2), (0, 0), 3)
     assert np.percentile(bar, 98) < 40, "with blotches it is near 70"
+
+
+def test_the_closest_real_pair_is_not_taken_for_a_focus_that_never_moved(real_data):
+    pair = sorted((real_data / "focal_stacks" / "balls").glob("slice_*"))[3:5]
+    assert set(np.unique(fuse_files(pair).labels())) == {0, 1}
+
+
+def test_a_bright_near_object_leaves_little_glow(bands, monkeypatch):
+    def blurred(image):
+        return cv2.GaussianBlur(image, (0, 0), 7)
+
+    wall, cover = 0.1 * bands.sharp, np.zeros_like(bands.sharp)
+    cover[60:190, 170:210] = 1
+    thing = cover * np.float32([1, 0.7, 0.1]) * noisy(np.float32(0.7) + 0 * cover, 0.1, 0)
+    near, far = thing + (1 - cover) * blurred(wall), blurred(thing) + (1 - blurred(cover)) * wall
+    slices, beside = [near, blurred(far), far], np.s_[70:180, 212:230]
+
+    def glow():
+        return np.abs(fuse(slices, align=False).linear_image() - wall)[beside].mean()
+
+    corrected = glow()
+    monkeypatch.setattr("analysis.focus.glow.MAX_SPILL", 0)
+    assert corrected < 0.8 * glow()
+
+
+def test_one_wild_float_value_spoils_nothing_else(bands):
+    slices = [image.copy() for image in bands.slices]
+    slices[1][3, 3] = 1e30
+    assert bands.psnr(fuse(slices).linear_image()) > 40

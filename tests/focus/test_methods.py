@@ -69,7 +69,7 @@ def test_tiny_flat_and_partly_black_images(method, shape):
 
 
 def test_a_large_image_is_solved_small_and_keeps_a_shadow_edge_sharp(monkeypatch):
-    monkeypatch.setattr(workspace, "MAX_PIXELS", 80 * 60)
+    monkeypatch.setattr(workspace, "working_shape", lambda image: (60, 80))
     image = np.full((360, 480, 3), 0.8, np.float32)
     image[:, 243:] = 0.2
     result = rgbf(Inputs(image, focus=np.full((1, 1, 2), 0.5)))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Image, Plane
-from analysis.decompose.working import channel_mean
+from analysis.decompose.resample import channel_mean
 
 AXES = np.array([[1, 0, -1] / np.sqrt(2), [-1, 2, -1] / np.sqrt(6)], np.float32)
 """Blue to red, and magenta to green: orthonormal, and at right angles to gray."""

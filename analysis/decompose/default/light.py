@@ -5,8 +5,7 @@ import numpy as np
 
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.decompose.default.colour import AXES, blurred, log_chroma, squared_length, trust
-from analysis.decompose.energy.workspace import resized
-from analysis.decompose.working import channel_mean
+from analysis.decompose.resample import channel_mean, resized
 
 SIDE_PX = 256
 DARK = 0.4

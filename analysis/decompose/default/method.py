@@ -8,9 +8,9 @@ from analysis.decompose.default.colour import blurred, log_chroma, trust
 from analysis.decompose.default.gradients import gated_retinex
 from analysis.decompose.default.light import light_colour
 from analysis.decompose.default.palette import fitted_brightness, mean_by_colour
-from analysis.decompose.energy.workspace import resized
 from analysis.decompose.method import Decomposition, Inputs
-from analysis.decompose.working import channel_mean, counted, layers, reduced
+from analysis.decompose.resample import channel_mean, masked_white, resized
+from analysis.decompose.working import counted, layers, reduced
 from analysis.errors import InputError
 from analysis.focus.holes import fill_from_nearest
 
@@ -19,6 +19,9 @@ BLACK = 0.005
 
 DIM = 0.3
 """At this share of the mean a pixel is half trusted, since colours in shadow come from reflected light."""
+
+MAX_WHITES = 300
+"""A lamp in view, or one wild value in a float file, must not set the image's mean."""
 
 
 def default_method(
@@ -39,7 +42,8 @@ def default_method(
     if min(small.image.shape[:2]) < 2 or reach_px <= 0:
         raise InputError("The default method needs at least 2x2 pixels, and a reach_px above 0.")
     mask = counted(small) & (channel_mean(small.image) > 0)
-    image = fill_from_nearest(small.image / small.image.mean(where=mask[..., None], dtype=float).item(), mask)
+    image = np.minimum(small.image, np.float32(MAX_WHITES * masked_white(small.image, mask)))
+    image = fill_from_nearest(image / image.mean(where=mask[..., None], dtype=float).item(), mask)
     light = light_colour(image, mask, regional, caution, mixing)
     balanced: Array = image / resized(light, mask.shape)
 
