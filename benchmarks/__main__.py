@@ -7,6 +7,7 @@ NAMES = (
     "accuracy",
     "checks",
     "full_size",
+    "commands",
     "campaign",
     "soak",
     "sweep",

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from statistics import median
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from station.plan import Pace, durations_s
 from station.request import Request
 
 _FRAMES_IN_FLIGHT = 3
+_RECENT_FRAMES = 15
 _THUMBNAIL_COLUMNS = 320
 
 
@@ -70,8 +72,8 @@ class _Writer:
         self._take = take
         missing = take.missing_steps()
         self._left_s = dict(zip(missing, durations_s(missing, request, pace), strict=True))
-        self._planned_s = 0.0
-        self._started_s = time.monotonic()
+        self._slowness: deque[float] = deque(maxlen=_RECENT_FRAMES)
+        self._stored_at_s = time.monotonic()
         self._pictured: set[tuple[str, int | None]] = set()
         self.last_rejection = ""
         bench.operator.notify(Planned(take.plan.steps, tuple(missing), sum(self._left_s.values())))
@@ -128,13 +130,12 @@ class _Writer:
             )
 
     def _announce(self, step: Step, thumbnail: Array | None) -> None:
-        """The time left is the plan's, corrected by how the photographs so far have kept to it."""
-        planned_s = self._left_s.pop(step)
-        if step.state is None:
-            self._started_s, self._planned_s = time.monotonic(), 0.0
-        else:
-            self._planned_s += planned_s
-        slowness = (time.monotonic() - self._started_s) / self._planned_s if self._planned_s else 1.0
+        """The time left is the plan's, corrected by the median of recent frames, which a pause leaves alone."""
+        planned_s, now_s = self._left_s.pop(step), time.monotonic()
+        if step.state is not None:
+            self._slowness.append((now_s - self._stored_at_s) / planned_s)
+        self._stored_at_s = now_s
+        slowness = median(self._slowness or [1.0])
         total = len(self._take.plan.steps)
         seconds_left = slowness * sum(self._left_s.values())
         self._bench.operator.notify(Stored(step, total - len(self._left_s), total, seconds_left, thumbnail))

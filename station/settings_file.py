@@ -48,6 +48,7 @@ def _simulator_presets(settings: Settings) -> Changes:
             ("camera.driver", "wheels.left.driver", "wheels.right.driver", "depth.driver"), "sim"
         ),
         "depth.frames": 10,
+        "focus.f_number": 1.4,  # at the simulator's small sizes, less would hardly blur
         "focus.near_steps": state.BRACKET_NEAR_STEPS,
         "focus.far_steps": state.BRACKET_FAR_STEPS,
         "truth.witnesses": [

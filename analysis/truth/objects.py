@@ -12,6 +12,7 @@ from analysis.quality.views import patch_mask
 
 _PAINT_LOG_RATIO = 0.3
 _TENT_SHARE = 0.03
+_TOP_SHARE = 0.02
 _SHADOW_SHARE = 0.001
 """An enclosed gap smaller than this share of the image is a shadow on an object."""
 
@@ -65,8 +66,27 @@ def _cut(brightness: Array, paint: Mask, witnesses: Mask) -> Mask | None:
     )
     _, parts = cv2.connectedComponents(labels & 1)
     found = np.isin(parts, np.unique(parts[paint]))
-    _, gaps, sizes, _ = cv2.connectedComponentsWithStats((~found).view(np.uint8))
-    return np.asarray(found | (sizes[gaps, cv2.CC_STAT_AREA] < _SHADOW_SHARE * found.size))
+    found |= _small_parts(~found, _SHADOW_SHARE)
+    # An unpainted top stands against the tent, whereas what is left of the plate is large.
+    tops = _small_parts(_opened((brightness > 2 * _TENT_SHARE) & ~found, 2), _TOP_SHARE)
+    _, parts = cv2.connectedComponents(
+        (found | (tops & ~_near_plate(tops, brightness, found))).view(np.uint8)
+    )
+    return np.isin(parts, np.unique(parts[paint]))
+
+
+def _near_plate(pieces: Mask, brightness: Array, found: Mask) -> Mask:
+    """The pieces that border on little black tent, as a patch of plate between two objects does."""
+    count, labels = cv2.connectedComponents(pieces.view(np.uint8))
+    around = cv2.dilate(labels.astype(np.float32), np.ones((5, 5), np.uint8)).astype(int) * ~pieces
+    tent = ~found & (brightness < 2 * _TENT_SHARE)
+    in_tent, in_all = (np.bincount(around[where], minlength=count) for where in (tent, ~pieces))
+    return np.asarray((in_tent < 0.35 * in_all)[labels])
+
+
+def _small_parts(mask: Mask, share: float) -> Mask:
+    _, parts, sizes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return np.asarray(mask & (sizes[parts, cv2.CC_STAT_AREA] < share * mask.size))
 
 
 def _opened(mask: Mask, side: int) -> Mask:

@@ -120,7 +120,7 @@ def test_a_bracket_travels_one_way_with_focus_as_the_outer_loop(tiny):
         (n, 2) for n in range(4)
     ]
     assert [move > 0 for move in moves] == [False, True, True, True, True]
-    assert {step.state.camera.f_number for step in lit} == {2.8}
+    assert {step.state.camera.f_number for step in lit} == {1.4}
 
 
 def spoiling(numbers, spoil):
