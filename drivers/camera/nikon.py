@@ -47,7 +47,7 @@ class NikonCamera:
         self._requested: Exposure | None = None
         self._exposure: Exposure | None = None
         self._previewing = False
-        self._rested_at_s = 0.0
+        self._rested_at_s = self._exposed_at_s = 0.0
 
     def open(self) -> CameraInfo:
         """A body that refuses a setting stays connected until `close`, so that `power` still answers."""
@@ -56,6 +56,7 @@ class NikonCamera:
         model, serial = self._call("connect", *self._address, extra_s=_START_S)
         self._counter = self._counters[serial]
         self._counter.allow_gap()
+        _sleep_until(self._exposed_at_s)  # So that a release that was cut off is discarded with the rest.
         shutter_choices_s = tuple(self._call("prepare", extra_s=_START_S))
         body = body_of(model)
         frame_bytes = self._frame_bytes or body.frame_bytes
@@ -76,12 +77,13 @@ class NikonCamera:
         return self._exposure
 
     def capture(self) -> RawFile:
-        time.sleep(max(self._rested_at_s - time.monotonic(), 0))
+        _sleep_until(self._rested_at_s)
         self._previewing = False
         exposure_s = self._exposure.exposure_s if self._exposure else _LONGEST_EXPOSURE_S
+        self._exposed_at_s = time.monotonic() + exposure_s if self._exposure else 0.0
         # Waiting for the file usually ends before the deadline does, and can name a better remedy.
         data, dropped = self._call("capture", self._timeout_s / 2 + exposure_s, extra_s=exposure_s)
-        self._rested_at_s = time.monotonic() + self._pause_s
+        self._rested_at_s, self._exposed_at_s = time.monotonic() + self._pause_s, 0.0
         tags = read_tags(data)
         if dropped:
             self._counter.allow_gap()
@@ -122,3 +124,7 @@ class NikonCamera:
 
     def _call(self, method: str, *arguments: object, extra_s: float = 0.0) -> Any:
         return self.child.call(method, *arguments, deadline_s=self._timeout_s + extra_s)
+
+
+def _sleep_until(moment_s: float) -> None:
+    time.sleep(max(moment_s - time.monotonic(), 0))

@@ -153,12 +153,18 @@ def test_the_camera_process_keeps_no_frames(start_emulators, nikon_on, compiled_
     assert resident[-1] - resident[4] < 30_000_000
 
 
-def test_a_body_can_be_rested_between_frames(emulators, nikon_on, monkeypatch):
+def test_a_body_is_rested_between_frames_and_an_exposure_cut_off_is_waited_out(
+    emulators, nikon_on, monkeypatch
+):
     camera, rests_s = ready(nikon_on(emulators, pause_s=500)), []
     monkeypatch.setattr(nikon, "time", SimpleNamespace(monotonic=lambda: 7.0, sleep=rests_s.append))
     camera.capture()
     camera.capture()
-    assert rests_s == [0, 500]
+    camera.child.kill()
+    with pytest.raises(DeviceError):
+        camera.capture()
+    camera.open()
+    assert rests_s == [0, 500, 500, EXPOSURE.exposure_s]
 
 
 def test_a_segfault_costs_a_reconnect(emulators, nikon_on):
