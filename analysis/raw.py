@@ -15,7 +15,7 @@ from analysis.noise import NoiseModel, frame_scatter, spatial_noise, temporal_no
 from analysis.parallel import threaded_map
 from analysis.saturation import saturation_dn, site_maxima
 
-_NOISE_SAMPLES = 20_000
+_NOISE_SAMPLES = 12_000
 _THUMBNAIL_COLUMNS = 48
 
 

@@ -23,7 +23,7 @@ def paint_clearance(scene: Scene, verdict: Verdict | None, *, reread: bool) -> C
     backup = gray_backup(scene, reread=reread)
     obstacles = {
         "the scene is abandoned": bool(record.abandoned_utc),
-        "the gray pass has not passed its checks": verdict is None or not verdict.passed,
+        "the gray pass has not passed its checks": verdict is None or bool(verdict.truth_failures),
         "a gray take is unfinished": scene.unfinished_take("gray") is not None,
         "the setup has changed since the gray pass": scene.setup_of("gray")
         != scene.dataset.current_setup().id,

@@ -103,9 +103,7 @@ def export_truths(
         raise InputError(f"{out} lies among the dataset's own files.", "Name a folder outside them.")
     truths, failures, notes = [], [], []
     for scene in [dataset.scene(name)] if name is not None else _campaign(dataset):
-        failed = (
-            list(map(str, check_scene(scene, options, progress).failures)) if has_truth_passes(scene) else []
-        )
+        failed = check_scene(scene, options, progress).truth_failures if has_truth_passes(scene) else []
         refuse_failed(scene, failed, override)
         if name is None and not truth_path(scene).exists():
             notes.append(f"{scene.name} is left out: it has no ground truth yet.")

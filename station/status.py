@@ -101,7 +101,7 @@ def _next_step(
     if verdict is None:
         return NextStep("check", "Check the scene")
     on_this_rig = scene.setup_of("gray") == current
-    if not verdict.passed and not has_truth:
+    if verdict.truth_failures and not has_truth:
         failed = next(pass_ for pass_ in PASSES if verdict.failures_of(pass_))
         if (failed != "gray" and on_this_rig) or not record.painted_utc:
             return NextStep("retake", f"Mend what the checks found, then retake the {failed} pass", failed)
@@ -121,4 +121,6 @@ def _next_step(
         return NextStep("sweep", "Sweep the rest of the color pass", "color")
     if not passes["specular"].conditions and on_this_rig and not by_hand and not has_truth:
         return NextStep("sweep", "Sweep the specular pass", "specular")
+    if verdict.failures_of("focus") and has_truth:
+        return NextStep("retake", "Mend what the checks found, then retake the focus pass", "focus")
     return NextStep("export", "Export") if has_truth else NextStep("truth", "Build the ground truth")

@@ -27,5 +27,4 @@ def check_bracket(condition: str, slices: list[Shot]) -> Finding:
         1 / LEAST_SHARPNESS_CHANGE,
         f"Sharpness changes by a factor of {change:.2f} across the bracket.",
         f"The focus did not move. Set lens and body to AF, widen the bracket, then {retake('focus', condition)}.",
-        level="warning",  # a bracket is no part of the ground truth
     )

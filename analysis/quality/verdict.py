@@ -23,6 +23,11 @@ class Verdict(Record):
     def failures(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.level == "fail"]
 
+    @property
+    def truth_failures(self) -> list[str]:
+        """A bracket is no part of the ground truth, so its failure stops neither `truth` nor `export`."""
+        return [str(finding) for finding in self.failures if finding not in self.failures_of("focus")]
+
     def failures_of(self, pass_: Pass) -> list[Finding]:
         return [finding for finding in self.failures if finding.where.split()[0] == pass_]
 

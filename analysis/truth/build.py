@@ -68,7 +68,7 @@ def build_truth(
             raise QualityError(
                 f"No ratio can be taken for {scene.name}. {obstacle}", "No override lifts this."
             )
-        refuse_failed(scene, [str(finding) for finding in verdict.failures], override)
+        refuse_failed(scene, verdict.truth_failures, override)
         truth = _stored_truth(scene, truth_key(scene, options, joint))
         rebuilt = truth is None
         truth = truth or _build_layers(scene, options, verdict, joint, override, progress)
@@ -130,8 +130,8 @@ def _build_layers(
         options=options,
         joint=joint,
         own_objects_mask=own_mask,
-        failures=[str(finding) for finding in verdict.failures],
-        override=override if verdict.failures else None,
+        failures=verdict.truth_failures,
+        override=override if verdict.truth_failures else None,
         conditions={
             condition: ConditionRecord(
                 gray=gray[condition].path.name,

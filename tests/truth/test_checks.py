@@ -129,6 +129,8 @@ def test_a_focus_drive_that_never_moves_is_noticed(small):
     assert not raised(capture(small, "toys", ["focus"]))
     set_faults(small, stuck_focus=True)
     assert raised(capture(small, "toys", ["focus"], retake=True)) == {"focus-travel"}
+    assert not small.check("toys").verdict.passed
+    assert "not fused" in small.truth()[0].notes[0]
 
 
 def test_absent_optional_passes_are_notes(tiny):
