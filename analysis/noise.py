@@ -9,6 +9,8 @@ from analysis.arrays import Array
 _BINS = 24
 _MAD_TO_SIGMA = 1.4826
 _LEAST_VARIANCE = 1e-12
+_TEXTURED = 2.5
+"""A brightness level with this many times the fitted variance shows texture, not noise."""
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,12 @@ def _fit(signal: Array, deviations: Array, black_clipped: bool) -> NoiseModel:
     variances = np.maximum(sigmas**2, _LEAST_VARIANCE)
     whole = levels > 2 * sigmas  # below that, a sensor that clips at black hides part of its noise
     used = whole if black_clipped and whole.sum() >= 3 else np.ones_like(whole)
-    design, expected = np.column_stack([levels, np.ones_like(levels)])[used], variances[used]
-    for _ in range(3):  # relative errors, against the fit: against the data they would favour low values
-        shot, read = np.linalg.lstsq(design / expected[:, None], variances[used] / expected)[0]
+    design, weights = np.column_stack([levels, np.ones_like(levels)]), used / variances
+    for _ in range(4):  # relative errors, against the fit: against the data they would favour low values
+        shot, read = np.linalg.lstsq(design * weights[:, None], variances * weights)[0]
         model = NoiseModel(max(float(shot), 0.0), max(float(read), float(variances.min()) / 10))
-        expected = model.variance(levels[used])
+        expected = model.variance(levels)
+        weights = (used & (variances < _TEXTURED * expected)) / expected
     return model
 
 

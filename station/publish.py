@@ -53,7 +53,7 @@ def build_truths(
     if built:
         write_index(dataset)
     if errors:
-        others = f" The other {len(built)} scene(s) were built." if built else ""
+        others = " The other scenes were built." if built else ""
         raise type(errors[0])("\n".join(error.cause for error in errors) + others, errors[0].remedy)
     return built
 

@@ -118,7 +118,3 @@ def witness_patches(spec: RigSpec) -> tuple[Box, ...]:
         for left, top, right, bottom in WITNESS_TANGENTS
     )
     return tuple((round(a, 4), round(b, 4), round(c, 4), round(d, 4)) for a, b, c, d in patches if b < d)
-
-
-WITNESS_PATCHES = witness_patches(RigSpec())
-"""For any 3:2 image."""

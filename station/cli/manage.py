@@ -45,7 +45,7 @@ def status(folder: DatasetArgument, as_json: JsonOption = False) -> None:
 
 @app.command()
 def check(folder: DatasetArgument, scene: SceneArgument, as_json: JsonOption = False) -> None:
-    """Show a scene's quality findings, and whether it is safe to paint."""
+    """Show a scene's findings, and whether it is safe to paint."""
     from station.api import Station
 
     station = Station(folder)

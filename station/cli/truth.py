@@ -64,7 +64,10 @@ def develop(
         Path, typer.Option("-o", "--output", metavar="FILE", help="A .tif, or a .png or .jpg preview.")
     ],
 ) -> None:
-    """Write the mean of RAW frames as linear camera RGB, 1 at the white level."""
+    """Average RAW frames into linear camera RGB.
+
+    1 is the white level.
+    """
     from analysis.raw import develop_to_file
 
     develop_to_file(frames, output)
