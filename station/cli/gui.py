@@ -23,9 +23,7 @@ def gui(
     if advice := system.advice():
         raise FileError(advice)
     if system.platform() is None:
-        raise InputError(
-            "There is no screen to open a window on.", "Run it on a desktop, or through `ssh -X`."
-        )
+        raise InputError(system.NO_SCREEN)
     from station.gui.app import run
 
     raise typer.Exit(run(folder))

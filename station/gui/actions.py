@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QPlainTextEdit
 
 from analysis.dataset.backup import BackupResult
 from analysis.dataset.records import PASSES, Pass
@@ -19,57 +20,8 @@ from station.gui.wording import counted, plain
 from station.gui.work import publishing, reading
 from station.gui.work.link import link
 from station.gui.workspace import Workspace
-from station.status import SceneStatus
 
 PASS_NAMES: dict[Pass, str] = {pass_: pass_.capitalize() for pass_ in PASSES}
-
-
-def next_step_words(status: SceneStatus) -> str:
-    """Short enough for a button."""
-    step = status.next_step
-    if step.action == "retake":
-        return f"Retake the {step.pass_} pass"
-    if step.action == "check" and status.verdict == "failed":
-        return "Read the findings"
-    if step.action == "none":
-        return "Put back in the campaign" if status.abandoned else "Abandon this scene"
-    if step.pass_ == "color" and status.passes["color"].state == "none":
-        return "Reposition for the color pass" if status.painted else "Paint and reposition"
-    return step.text
-
-
-def take_next_step(workspace: Workspace, name: str) -> None:
-    status = workspace.scenes[name]
-    step = status.next_step
-    match step.action:
-        case "sweep" if step.pass_ == "color" and status.passes["color"].state == "none":
-            workspace.go("reposition", name) if status.painted else offer_painting(workspace, name)
-        case "sweep" | "retake" if step.pass_:
-            workspace.go_sweep(name, step.pass_, start=step.action == "sweep" and is_unfinished(status))
-        case "check" if status.verdict == "failed":
-            show_findings(workspace, name)
-        case "check":
-            check(workspace, name)
-        case "backup":
-            back_up(workspace)
-        case "truth":
-            build_truth(workspace, name)
-        case "export":
-            export(workspace, name)
-        case "none":
-            abandon(workspace, name)
-
-
-def is_unfinished(status: SceneStatus) -> bool:
-    step = status.next_step
-    return (
-        step.action == "sweep" and step.pass_ is not None and status.passes[step.pass_].state == "unfinished"
-    )
-
-
-def show_findings(workspace: Workspace, name: str) -> None:
-    shot = [pass_ for pass_, status in workspace.scenes[name].passes.items() if status.state != "none"]
-    workspace.go_sweep(name, shot[-1] if shot else "gray")
 
 
 def new_scene(workspace: Workspace) -> None:
@@ -78,7 +30,9 @@ def new_scene(workspace: Workspace) -> None:
         workspace.run(workspace.lanes.rig, f"Adding {name}", call, workspace.choose_scene)
 
     text = "A scene is one arrangement of objects. You photograph it gray, paint it, and photograph it again."
-    dialogs.ask_text(workspace.owner, "New scene", text, "Its name, such as teapot", "Add the scene", add)
+    dialogs.text_dialog(
+        workspace.owner, "New scene", text, "Its name, such as teapot", "Add the scene", add
+    ).open()
 
 
 def add_note(workspace: Workspace, name: str) -> None:
@@ -87,10 +41,12 @@ def add_note(workspace: Workspace, name: str) -> None:
             workspace.lanes.rig, f"Adding a note to {name}", partial(workspace.station.note, name, text)
         )
 
-    earlier = "\n".join(f"• {note}" for note in reversed(workspace.scenes[name].notes))
-    dialogs.ask_text(
-        workspace.owner, f"Notes on {name}", earlier, "Such as the paints used", "Add the note", add
+    dialog = dialogs.text_dialog(
+        workspace.owner, f"Notes on {name}", "", "Such as the paints used", "Add the note", add
     )
+    if notes := workspace.scenes[name].notes:
+        dialog.add(QPlainTextEdit("\n".join(f"• {note}" for note in reversed(notes)), readOnly=True))
+    dialog.open()
 
 
 def abandon(workspace: Workspace, name: str) -> None:
@@ -120,31 +76,12 @@ def check(workspace: Workspace, name: str, then: Callable[[Checked], object] | N
     workspace.run(workspace.lanes.analysis, f"Checking {name}", call, done)
 
 
-def offer_painting(workspace: Workspace, name: str) -> None:
-    """Painting cannot be undone, so the gray pass and its backup are read again first."""
-
-    def offer(checked: Checked) -> None:
-        if not checked.safe_to_paint:
-            dialogs.tell(workspace.owner, f"Do not paint {name} yet", checked.advice, "bad")
-            return
-        text = (
-            f"{checked.advice.removeprefix('Safe to paint. ')}\n\n"
-            "Painting cannot be undone. If you have not yet tried taking the objects out and putting them "
-            "back, rehearse that first. Leave the focus, the lamps and the filters alone until the color pass."
-        )
-        dialog = Dialog(workspace.owner, f"{name} is safe to paint", text, "good")
-        dialog.add_cancel("Later")
-        dialog.add_choice("Go to Reposition", lambda: workspace.go("reposition", name), "primary")
-        dialog.open()
-
-    check(workspace, name, offer)
-
-
 def back_up(workspace: Workspace) -> None:
     def done(result: BackupResult) -> None:
         workspace.announce(f"Backed up and verified: {counted(result.copied, 'file')} copied.")
         for name, status in workspace.scenes.items():
             if status.next_step.action == "backup" or status.safe_to_paint:
+                workspace.checked.pop(name, None)
                 check(workspace, name)
 
     def start(folder: Path) -> None:

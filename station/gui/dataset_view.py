@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget, QToolButton, QWidget
 
 from station.api import Station
-from station.gui import actions, dialogs, theme, wording
+from station.gui import actions, dialogs, steps, theme, wording
 from station.gui.attendant import Attendant
 from station.gui.dialogs import Dialog
 from station.gui.lanes import Lanes
@@ -85,6 +85,7 @@ class DatasetView(QWidget):
             if self.current:
                 self.pages[self.current].set_current(False)
             self.current = name
+            self.workspace.withdraw_clearances()
             self.workspace.announce("")
             self._stack.setCurrentWidget(self.pages[name])
             self.pages[name].set_current(True)
@@ -138,7 +139,7 @@ class DatasetView(QWidget):
         add("New scene…", lambda: actions.new_scene(workspace), "Ctrl+N")
         add("Back up…", lambda: actions.back_up(workspace))
         add("Show the dataset's folder", lambda: actions.show_file(workspace.station.folder))
-        add("Read the dataset again", workspace.refresh, "F5")
+        add("Read the dataset again", self._read_again, "F5")
         menu.addSeparator()
         darkens = menu.addAction("Black out during exposures")
         darkens.setCheckable(True)
@@ -153,10 +154,15 @@ class DatasetView(QWidget):
         add("Close this dataset", on_close, "Ctrl+W")
         return menu
 
+    def _read_again(self) -> None:
+        self.workspace.withdraw_clearances()
+        self.workspace.refresh()
+
     def _update(self) -> None:
         snapshot, unreadable = self.workspace.snapshot, self.workspace.unreadable
         if unreadable:
-            self.trouble.say("bad", "The dataset cannot be read", f"{unreadable.cause} {unreadable.remedy}")
+            remedy = unreadable.remedy or "Correct that file in a text editor, or copy it from a backup."
+            self.trouble.say("bad", "The dataset cannot be read", f"{unreadable.cause} {remedy}")
         elif snapshot:
             self.trouble.hide()
             setup = snapshot.setup.id.replace("-", " ").capitalize()
@@ -166,7 +172,7 @@ class DatasetView(QWidget):
                 self._offer_to_resume()
 
     def _offer_to_resume(self) -> None:
-        status = next(filter(actions.is_unfinished, self.workspace.scenes.values()), None)
+        status = next(filter(steps.is_unfinished, self.workspace.scenes.values()), None)
         if status is None or status.next_step.pass_ is None:
             return
         pass_ = status.next_step.pass_

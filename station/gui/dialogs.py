@@ -110,20 +110,20 @@ def tell(parent: QWidget, title: str, text: str = "", tone: Tone | None = None) 
     dialog.open()
 
 
-def ask_text(
+def text_dialog(
     parent: QWidget, title: str, text: str, hint: str, verb: str, action: Callable[[str], object]
-) -> None:
+) -> Dialog:
+    """Like `folder_dialog`, not yet open, so that the caller can add to it."""
     dialog = Dialog(parent, title, text)
     field = dialog.add_field(hint)
     dialog.add_cancel()
     dialog.add_choice(verb, lambda: action(field.text().strip()), "primary", needs=field)
-    dialog.open()
+    return dialog
 
 
 def folder_dialog(
     parent: QWidget, title: str, text: str, folder: Path | None, verb: str, action: Callable[[Path], object]
 ) -> Dialog:
-    """Not yet open, so that the caller can add to it."""
     dialog = Dialog(parent, title, text)
     field = dialog.add_folder_field(folder)
     dialog.add_cancel()

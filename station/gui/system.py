@@ -24,6 +24,7 @@ ON_X11 |= {
     "libX11-xcb.so.1": "libx11-xcb1",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
+NO_SCREEN = "There is no screen to open a window on. Run it on a desktop, or through `ssh -X`."
 
 
 def platform(environment: Mapping[str, str] = os.environ) -> str | None:

@@ -21,6 +21,9 @@ from station.gui.work.link import failure_of
 from station.gui.workspace import SWEEPING_KEY
 
 _GEOMETRY_KEY = "layout/window"
+_USUAL_SIZE = QSize(1500, 900)
+_MOST_OF_THE_SCREEN = 0.94
+"""Leaves room for the title bar, which would push the bottom bar off a small screen."""
 
 
 class Window(QStackedWidget):
@@ -35,7 +38,7 @@ class Window(QStackedWidget):
         self.start = StartPage(lanes.reader, memory, self.open_dataset)
         self.addWidget(self.start)
         self.setWindowTitle(APP_NAME)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
+        self.resize(_USUAL_SIZE.boundedTo(self.screen().availableSize() * _MOST_OF_THE_SCREEN))
         if memory.contains(_GEOMETRY_KEY):
             self.restoreGeometry(memory.value(_GEOMETRY_KEY))
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-_PICTURE = re.compile(r" ?Picture: (.*)$")
+_PICTURE = re.compile(r" ?Picture: (/.*\.(?:jpg|png))$")
 _RETAKE = re.compile(r"sweep the (\w+) pass with --retake(?: --conditions (\w+(?:,\w+)*))?")
 _FOR_THE_WINDOW = {
     r'To go ahead anyway, give --override "reason"\.': "",
@@ -16,7 +16,16 @@ _FOR_THE_WINDOW = {
     r"See `station check`": "See its findings on the Sweep screen",
     r"`station status`": "the Board",
     r"`station abandon`": "Abandon, in its menu on the Board",
-    r"Copy its `serial_number` from `station doctor` into station\.toml": "Assign it on the Rig screen",
+    r"Copy its `serial_number` from `station doctor` into station\.toml": (
+        "Plug it in and check the rig. Then assign it under Found on USB, on the Rig screen"
+    ),
+    r'set `driver = "none"` under \[depth\]': "set the depth camera's Type to None on the Rig screen",
+    r'set `focus = "hand"` under \[camera\]': "set the camera's Focus to By hand on the Rig screen",
+    r'Set \[depth\] driver = "kinect"': "Choose the depth camera's Type on the Rig screen",
+    r"(?i)(set) (?:serial_number|port) under \[(?:depth|camera)\]": r"\1 which one to use on the Rig screen",
+    r"Give --retake": "Tick Retake",
+    r"without --joint": "without the joint fit",
+    r"Run `station verify` on both": "Open each, press Verify files,",
     r"(?<=\. )`station doctor`": "The Rig screen",
     r"`station doctor`": "the Rig screen",
     r"run `station import`": "use Import RAW files, in the scene's menu on the Board",

@@ -48,7 +48,7 @@ class Workspace(QObject):
         self.sweeping: str | None = None
         """The scene that is being swept."""
         self.checked: dict[str, Checked] = {}
-        """Each scene's last full check, which alone says that it is safe to paint."""
+        """Each scene's last full check."""
 
     @property
     def scenes(self) -> dict[str, SceneStatus]:
@@ -57,6 +57,24 @@ class Workspace(QObject):
     @property
     def status(self) -> SceneStatus | None:
         return self.scenes.get(self.scene or "")
+
+    def cleared_to_paint(self, name: str) -> bool:
+        """Only a check says so, since the status does not read the frames and their backup again."""
+        return name in self.checked and self.checked[name].safe_to_paint and self.scenes[name].safe_to_paint
+
+    def refused_paint(self, name: str) -> bool:
+        """Whether a check has found what the status cannot see."""
+        return (
+            name in self.checked and not self.checked[name].safe_to_paint and self.scenes[name].safe_to_paint
+        )
+
+    def withdraw_clearances(self) -> None:
+        """A clearance is news of one moment, so it goes once the operator moves on. A refusal stays."""
+        before = self.checked
+        self.checked = {name: checked for name, checked in before.items() if not checked.safe_to_paint}
+        if len(self.checked) < len(before):
+            self.announce("")
+            self.changed.emit()
 
     def choose_scene(self, name: str | None) -> None:
         if name != self.scene:
@@ -115,6 +133,7 @@ class Workspace(QObject):
                 self.announce(f"Cancelled: {title[0].lower()}{title[1:]}.", "dim")
             dialogs.report(self.owner, failure, override=again if overridable else None)
 
+        self.withdraw_clearances()
         return lane.submit(Job(call, title, done, failed))
 
     def change_settings(self, changes: Changes, on_done: Callable[[], object] = ignore) -> None:
@@ -135,4 +154,5 @@ class Workspace(QObject):
 
     def _cannot_read(self, failure: Failure) -> None:
         self.unreadable = failure
+        self.withdraw_clearances()
         self.changed.emit()

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMenu, QScrollArea, QSplitter
+from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit, QScrollArea, QSplitter
 
 from analysis.calibration.store import load_cameras, load_color
 from analysis.errors import FileError
@@ -43,14 +43,18 @@ def test_scenes_notes_and_abandoning(pilot, gray_station):
             pilot.click("Close")
     pilot.until(lambda: name in pilot.page.cards)
     from_card_menu(pilot, name, "Notes…")
-    pilot.type("two coats")
+    note = "<i>two coats, as `noted` in station.toml"
+    pilot.type(note)
     pilot.click("Add the note")
-    pilot.read("two coats")
+    pilot.read(note)
+    from_card_menu(pilot, name, "Notes…")
+    assert pilot.dialog.findChild(QPlainTextEdit).toPlainText() == f"• {note}"
+    pilot.click("Cancel")
     from_card_menu(pilot, "vase", "Abandon…")
     pilot.click("Abandon")
     pilot.read("Abandoned")
     assert [(each.name, each.notes, each.abandoned) for each in gray_station.status()] == [
-        (name, ("two coats",), False),
+        (name, (note,), False),
         ("vase", (), True),
     ]
     pilot.click("Put back in the campaign")
@@ -145,7 +149,7 @@ def test_installing_the_usb_rules_hands_them_to_the_password_prompt(tmp_path, mo
     assert (tmp_path / "given").read_text() == udev_rules()
 
 
-def test_folders_that_cannot_be_read_say_why(pilot, make_station, tmp_path):
+def test_folders_that_cannot_be_read_say_why(pilot, launch, make_station, tmp_path):
     pilot.window.open_dataset(tmp_path)
     pilot.read("is not a dataset")
     assert "station init" not in pilot.text()
@@ -161,6 +165,15 @@ def test_folders_that_cannot_be_read_say_why(pilot, make_station, tmp_path):
     pilot.click("Read it again")
     pilot.read("The rig is ready")
     assert "is not valid TOML" not in pilot.text()
+
+    pilot.settle()
+    pilot.window.close()
+    path.parent.rename(tmp_path / "moved")
+    again = launch()
+    again.click("data")
+    again.read("data is not there")
+    again.click("Remove from the list")
+    again.read("will be listed here")
 
 
 def test_every_screen_fits_a_small_laptop_and_the_layout_is_remembered(launch, gray_station):

@@ -31,6 +31,13 @@ def test_without_a_screen_it_says_so(cli, monkeypatch):
     assert outcome.code == 2 and "no screen" in outcome.err
 
 
+def test_a_screen_that_cannot_be_opened_is_no_abort(tmp_path):
+    environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path), "QT_QPA_PLATFORM": "absent"}
+    command = [Path(sys.executable).with_name("station"), "gui"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (2, f"Error: {system.NO_SCREEN}\n")
+
+
 def test_the_desktop_entry_starts_this_python(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.setattr(sys, "executable", "/opt/my lab/bin/python")

@@ -168,7 +168,8 @@ def test_misplaced_objects_lead_to_repositioning(pilot, gray_station):
     pilot.open(gray_station.folder)
     pilot.click("Sweep")
     pilot.click("Color")
-    pilot.sweep("Sweep the color pass")
+    pilot.click("Sweep the color pass")
+    pilot.sweep("They are painted")
     pilot.read("The objects are not back in place")
     pilot.click("Reposition")
     assert pilot.window.view.current == "reposition"
@@ -184,18 +185,9 @@ def test_clipping_is_reported_while_the_sweep_runs(pilot, gray_station):
     )
     pilot.click("Sweep")
     pilot.click("Color")
-    pilot.sweep("Sweep the color pass")
+    pilot.click("Sweep the color pass")
+    pilot.sweep("They are painted")
     assert ("OB clips. Check the lamp's dial and the polarizer.", "vase") in notices
-
-
-def test_painting_is_not_advised_once_the_backup_is_damaged(pilot, gray_station, tmp_path):
-    gray_station.backup(tmp_path / "backup")
-    frame = next((tmp_path / "backup").glob("scenes/vase/gray/*/OB/00.dng"))
-    frame.write_bytes(frame.read_bytes()[:-1] + b"\xff")
-    pilot.open(gray_station.folder)
-    pilot.click("Paint and reposition")
-    pilot.read("Do not paint vase yet")
-    assert not pilot.find("Go to Reposition")
 
 
 def test_the_screen_is_black_from_the_prompt_to_the_last_frame(pilot, make_station):

@@ -58,9 +58,10 @@ def test_a_scene_from_the_start_screen_to_its_export(pilot, tmp_path):
 
 
 def _paint_and_reposition(pilot, scene):
-    pilot.click("Paint and reposition")
+    pilot.click("Check before painting")
     pilot.click("Go to Reposition")
     pilot.click("Reposition the painted objects")
+    pilot.click("They are painted")
     assert not scene.record.painted_utc
     pilot.click("Continue")
     pilot.until(lambda: pilot.page.viewer.picture)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QWidget
 
-from station.gui import actions, theme, wording
+from station.gui import actions, steps, theme, wording
 from station.gui.actions import PASS_NAMES
 from station.gui.lanes import ignore
 from station.gui.pages.page import Page
@@ -24,24 +24,28 @@ from station.gui.widgets.basics import (
     set_tone,
     styled,
 )
-from station.gui.widgets.lighting import draw_cover
+from station.gui.widgets.lighting import draw_thumbnail
 from station.gui.work import reading
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
 from station.status import SceneStatus
 
 _CARD_WIDTH = 290
+_PICTURE_HEIGHT = 190
+_BARS_HEIGHT = 34
 _CARDS_AT_ONCE = 3
 """Making and styling more would hold up the event loop."""
 
 
-def standing(status: SceneStatus, sweeping: bool) -> tuple[Tone, str]:
+def standing(workspace: Workspace, status: SceneStatus) -> tuple[Tone, str]:
     states: tuple[tuple[object, Tone, str], ...] = (
-        (sweeping, "accent", "Sweeping"),
+        (workspace.sweeping == status.name, "accent", "Sweeping"),
         (status.abandoned, "dim", "Abandoned"),
-        (actions.is_unfinished(status), "warn", "Unfinished"),
+        (steps.is_unfinished(status), "warn", "Unfinished"),
         (status.verdict == "failed", "bad", "Failed checks"),
-        (status.safe_to_paint, "good", "Safe to paint"),
+        (workspace.refused_paint(status.name), "bad", "Do not paint"),
+        (workspace.cleared_to_paint(status.name), "good", "Safe to paint"),
+        (status.safe_to_paint, "accent", "Backed up"),
         (status.next_step.action == "backup", "warn", "Needs a backup"),
         (status.has_truth, "good", "Ground truth"),
         (status.verdict == "passed", "accent", "Passed checks"),
@@ -57,13 +61,13 @@ class Cover(QWidget):
         super().__init__()
         self.image: QImage | None = None
         self.status: SceneStatus | None = None
-        self.setFixedHeight(186)
+        self.setFixedHeight(_PICTURE_HEIGHT + _BARS_HEIGHT)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        picture = QRectF(self.rect()).adjusted(0, 0, 0, -34)
+        picture = QRectF(self.rect()).adjusted(0, 0, 0, -_BARS_HEIGHT)
         with QPainter(self) as painter:
             painter.setOpacity(0.4 if self.status and self.status.abandoned else 1)
-            draw_cover(painter, picture, self.image, 5)
+            draw_thumbnail(painter, picture, self.image, 5)
             if self.status and self.status.age_days is None:
                 painter.setPen(colour("faint"))
                 painter.drawText(picture, Qt.AlignmentFlag.AlignCenter, "No frames yet")
@@ -98,12 +102,12 @@ class SceneCard(QFrame):
     def present(self, status: SceneStatus) -> None:
         before, self.cover.status = self.cover.status, status
         sweeping = self._workspace.sweeping == self._name
-        tone, text = standing(status, sweeping)
+        tone, text = standing(self._workspace, status)
         self.chip.setText(text)
         set_tone(self.chip, tone)
         self.note.setText("  ·  ".join([wording.age(status.age_days), *status.notes[-1:]]))
-        self.next_step.setText("Watch the sweep" if sweeping else actions.next_step_words(status))
-        set_tip(self.next_step, status.next_step.text)
+        self.next_step.setText("Watch the sweep" if sweeping else steps.next_step_words(status))
+        set_tip(self.next_step, "" if steps.awaits_color(status) else status.next_step.text)
         set_tip(self.note, "\n".join(status.notes))
         set_tip(
             self.cover, "\n".join(f"{PASS_NAMES[pass_]}: {state}" for pass_, state in status.passes.items())
@@ -121,14 +125,14 @@ class SceneCard(QFrame):
         if self._workspace.sweeping == self._name:
             self._workspace.go("sweep")
         else:
-            actions.take_next_step(self._workspace, self._name)
+            steps.take_next_step(self._workspace, self._name)
 
     def _show_menu(self) -> None:
         menu, workspace, name = QMenu(self), self._workspace, self._name
         status = workspace.scenes[name]
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction("Notes…", lambda: actions.add_note(workspace, name))
-        menu.addAction("Findings and retakes", lambda: actions.show_findings(workspace, name))
+        menu.addAction("Findings and retakes", lambda: steps.show_findings(workspace, name))
         menu.addAction("Sweep a focus bracket", lambda: workspace.go_sweep(name, "focus"))
         menu.addAction("Results", lambda: workspace.go("results", name))
         menu.addSeparator()
@@ -173,9 +177,8 @@ class BoardPage(Page):
             margins=(18, 12),
             grow=self._summary,
         )
-        self.setLayout(
-            column(top, scrolling(column(self._empty, self._grid, STRETCH, 12, margins=(18, 0))), spacing=0)
-        )
+        cards = scrolling(column(self._empty, self._grid, STRETCH, 12, margins=(18, 0)))
+        self.setLayout(column(top, cards, spacing=0))
         self._empty.hide()
 
     def present(self, snapshot: Snapshot) -> None:

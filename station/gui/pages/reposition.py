@@ -6,6 +6,7 @@ from station.gui import dialogs
 from station.gui.feed import LiveFeed
 from station.gui.pages.live import why_no_picture
 from station.gui.pages.page import Page, SceneChoice
+from station.gui.painting import once_painted
 from station.gui.widgets.basics import (
     STRETCH,
     Segments,
@@ -50,9 +51,9 @@ class RepositionPage(Page):
         self.shift = Figure("Shift", "How far the worst few regions have moved, in the camera's pixels")
         self.limit, self.regions = Figure("Tolerance"), Figure("Regions moved")
         self.rehearse = button(
-            "Rehearse with the gray objects", lambda: self._start(False), tip="Before you paint"
+            "Rehearse with the gray objects", lambda: self._start(False), "primary", tip="Before you paint"
         )
-        self.begin = button("Reposition the painted objects", lambda: self._start(True), "primary")
+        self.begin = button("Reposition the painted objects", self._begin_painted, "next")
         self.measure = button("Measure the shift", self._measure, "primary", "Takes one RAW frame", "Space")
         self.repeat = check_box(
             "Keep measuring", self._measure_again, "Each measurement releases the shutter"
@@ -103,6 +104,10 @@ class RepositionPage(Page):
 
     def leave(self) -> None:
         self.feed.stop()
+
+    def _begin_painted(self) -> None:
+        if name := self.workspace.scene:
+            once_painted(self.workspace, name, lambda: self._start(True))
 
     def _start(self, painted: bool) -> None:
         if name := self.workspace.scene:

@@ -135,6 +135,8 @@ class RigPage(Page):
             yield section("Found on USB")
             yield from map(self._found_row, diagnosis.found)
             yield section("Checks")
+        elif not self.workspace.station.dataset.simulated:
+            yield label("Found on USB: no device of the rig.", "dim", wrap=True)
         yield from map(self._problem_row, (*diagnosis.problems, *diagnosis.warnings))
         for working in diagnosis.working:
             words = column(label(working.subject), label(working.description, "hint", wrap=True), spacing=1)
@@ -179,11 +181,11 @@ class RigPage(Page):
             self.workspace.run(self.workspace.lanes.rig, "Starting a new setup", call, overridable=True)
 
         text = "A new setup begins. Earlier scenes cannot be continued or retaken, and the cameras need a re-check."
-        dialogs.ask_text(
+        dialogs.text_dialog(
             self,
             "Record a change to the rig",
             text,
             "What changes, such as a new bulb",
             "Start a new setup",
             start,
-        )
+        ).open()

@@ -64,10 +64,14 @@ class StartPage(QWidget):
         self._list_recent()
 
     def remember(self, station: Station) -> None:
-        others = [entry for entry in self._entries() if entry[0] != str(station.folder)]
-        entries = [(str(station.folder), station.dataset.simulated), *others][:_RECENT_COUNT]
-        self._memory.setValue(_RECENT_KEY, json.dumps(entries))
+        self._keep([(str(station.folder), station.dataset.simulated), *self._entries_without(station.folder)])
+
+    def _keep(self, entries: list[tuple[str, bool]]) -> None:
+        self._memory.setValue(_RECENT_KEY, json.dumps(entries[:_RECENT_COUNT]))
         self._list_recent()
+
+    def _entries_without(self, folder: Path) -> list[tuple[str, bool]]:
+        return [entry for entry in self._entries() if entry[0] != str(folder)]
 
     def _entries(self) -> list[tuple[str, bool]]:
         return [
@@ -79,10 +83,8 @@ class StartPage(QWidget):
         refill(self._recent, rows or [label("Datasets that you open will be listed here.", "dim")])
 
     def _recent_row(self, folder: Path, simulated: bool) -> QPushButton:
-        entry, path = (
-            button("", lambda: self._open(folder, "board"), "tile", str(folder)),
-            Elided(str(folder.parent), "dim"),
-        )
+        entry = button("", lambda: self._open_recent(folder), "tile", str(folder))
+        path = Elided(str(folder.parent), "dim")
         marks = [label("Simulated", tone="simulated")] if simulated else []
         if not (folder / RECORD_NAME).exists():
             marks = [label("Not found", tone="warn")]
@@ -92,6 +94,18 @@ class StartPage(QWidget):
         entry.setAccessibleName(folder.name)
         entry.setFixedHeight(40)
         return entry
+
+    def _open_recent(self, folder: Path) -> None:
+        if (folder / RECORD_NAME).exists():
+            self._open(folder, "board")
+            return
+        self._list_recent()
+        text = f"It was in {folder.parent}. Connect its disk, or find it if it was moved."
+        dialog = dialogs.Dialog(self, f"{folder.name} is not there", text, "warn")
+        dialog.add_choice("Remove from the list", lambda: self._keep(self._entries_without(folder)))
+        dialog.add_cancel("Close")
+        dialog.add_choice("Find it…", self._offer_open, "primary")
+        dialog.open()
 
     def _offer_open(self) -> None:
         near = next((str(Path(path).parent) for path, _ in self._entries()), "")

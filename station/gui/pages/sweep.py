@@ -8,7 +8,7 @@ from PySide6.QtGui import QImage
 from analysis.dataset.records import Pass
 from analysis.dataset.take import Frame
 from analysis.lighting import CONDITIONS
-from station.gui import actions
+from station.gui import steps
 from station.gui.actions import PASS_NAMES
 from station.gui.lanes import ignore
 from station.gui.pages.page import Page, SceneChoice
@@ -16,6 +16,7 @@ from station.gui.pages.sweep_findings import TONES, Findings, verdict_words
 from station.gui.pages.sweep_options import SweepOptions
 from station.gui.pages.sweep_run import SweepRun, show_plan
 from station.gui.pages.sweep_takes import offer_takes
+from station.gui.painting import once_painted
 from station.gui.widgets.basics import STRETCH, Segments, button, column, label, row
 from station.gui.widgets.lighting import LightingGrid
 from station.gui.widgets.panels import Banner, with_side
@@ -41,7 +42,7 @@ class SweepPage(Page):
         self.start = button(
             "Start the sweep", self._start, "primary", "It first says what to do at the rig", "Ctrl+Return"
         )
-        self.next_step = button("", lambda: actions.take_next_step(workspace, workspace.scene or ""), "next")
+        self.next_step = button("", lambda: steps.take_next_step(workspace, workspace.scene or ""), "next")
         self.verdict = Banner("dim", "", "", self.next_step)
         self._all = button(
             "All or none", lambda: self.grid.toggle(CONDITIONS), tip="Choose every condition, or none"
@@ -80,6 +81,8 @@ class SweepPage(Page):
             self.start.setEnabled(False)
             for cell in self.grid.cells.values():
                 cell.image = None
+        elif self.view:
+            self._present_verdict(status, wanted[1])
         call = partial(reading.view_pass, self.workspace.station, *wanted)
         self.workspace.read(call, partial(self._take_view, wanted), key="pass")
 
@@ -131,7 +134,7 @@ class SweepPage(Page):
             self.workspace.read(call, show, key=("thumbnail", condition), on_failure=ignore, urgent=False)
 
     def _present_verdict(self, status: SceneStatus, pass_: Pass) -> None:
-        words, step = verdict_words(status, self.workspace.checked.get(status.name)), status.next_step
+        words, step = verdict_words(self.workspace, status), status.next_step
         if status.passes[pass_].state == "unfinished":
             words = (
                 "warn",
@@ -142,7 +145,7 @@ class SweepPage(Page):
         if words:
             self.verdict.say(*words)
         painting = step.pass_ == "color" and not status.painted
-        self.next_step.setText(actions.next_step_words(status))
+        self.next_step.setText(steps.next_step_words(status))
         self.next_step.setVisible(
             (step.pass_ != pass_ or painting) and not (step.action == "check" and status.verdict == "failed")
         )
@@ -200,7 +203,11 @@ class SweepPage(Page):
     def _start(self) -> None:
         if self._viewed and self.run.job is None:
             self.findings.notices.clear()
-            self.run.start(*self._viewed, self._request())
+            start = partial(self.run.start, *self._viewed, self._request())
+            if self._viewed[1] in ("color", "specular"):
+                once_painted(self.workspace, self._viewed[0], start)
+            else:
+                start()
 
     def _run_changed(self) -> None:
         running = self.run.job is not None

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.quality.findings import Finding
 from analysis.quality.verdict import Verdict
-from station.api import Checked
 from station.gui.dialogs import Dialog
 from station.gui.theme import Tone
 from station.gui.widgets.basics import STRETCH, button, column, label, refill, row, section
@@ -20,8 +19,7 @@ TONES: dict[str, Tone] = {"fail": "bad", "warning": "warn", "note": "dim"}
 _MOST_SHOWN = 8
 
 
-def verdict_words(status: SceneStatus, checked: Checked | None) -> tuple[Tone, str, str] | None:
-    """Only a check that has read the backup again says that it is safe to paint."""
+def verdict_words(workspace: Workspace, status: SceneStatus) -> tuple[Tone, str, str] | None:
     awaits_paint = bool(status.passes["gray"].conditions) and not status.painted
     if status.verdict == "unchecked":
         return (
@@ -37,16 +35,13 @@ def verdict_words(status: SceneStatus, checked: Checked | None) -> tuple[Tone, s
             "Passed its checks so far" if status.next_step.action == "sweep" else "Passed its checks",
             "",
         )
-    if checked and checked.safe_to_paint and status.safe_to_paint:
-        return (
-            "good",
-            "Safe to paint",
-            checked.advice.removeprefix("Safe to paint. "),
-        )
-    if status.safe_to_paint and checked is None:
+    checked = workspace.checked.get(status.name)
+    if checked and workspace.cleared_to_paint(status.name):
+        return "good", "Safe to paint", checked.advice.removeprefix("Safe to paint. ")
+    if status.safe_to_paint and not workspace.refused_paint(status.name):
         return "accent", "Passed its checks", "The backup is read once more before you paint."
-    reasons = checked.advice.partition(": ")[2] if checked else ""
-    return "warn", "Not safe to paint yet", sentence(reasons or "the gray pass needs a verified backup.")
+    reasons = checked.advice.partition(": ")[2] if checked and not checked.safe_to_paint else ""
+    return "warn", "Not safe to paint yet", sentence(reasons or f"{status.next_step.text}.")
 
 
 class Findings(QWidget):

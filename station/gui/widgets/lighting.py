@@ -11,7 +11,7 @@ from station.gui import theme
 from station.gui.theme import Tone, colour
 from station.gui.widgets.basics import button, set_tip
 
-_COVERING = Qt.AspectRatioMode.KeepAspectRatioByExpanding
+_FITTING = Qt.AspectRatioMode.KeepAspectRatio
 _CAPTION_PX = 24
 
 
@@ -20,14 +20,14 @@ def described(condition: str) -> str:
     return f"{condition}: left {left}, right {right}"
 
 
-def draw_cover(painter: QPainter, place: QRectF, image: QImage | None, radius: float) -> None:
-    """Fill a rounded rectangle with the middle of the image."""
+def draw_thumbnail(painter: QPainter, place: QRectF, image: QImage | None, radius: float) -> None:
+    """The whole image, in a rounded rectangle."""
     outline = QPainterPath()
     outline.addRoundedRect(place, radius, radius)
     painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
     painter.fillPath(outline, colour("well"))
     if image is not None and not image.isNull():
-        whole = QRectF(place.topLeft(), image.size().toSizeF().scaled(place.size(), _COVERING))
+        whole = QRectF(place.topLeft(), image.size().toSizeF().scaled(place.size(), _FITTING))
         whole.moveCenter(place.center())
         painter.save()
         painter.setClipPath(outline)
@@ -56,7 +56,7 @@ class Cell(QAbstractButton):
     def paintEvent(self, event: QPaintEvent) -> None:
         place = QRectF(self.rect()).adjusted(1.5, 1.5, -1.5, -1.5)
         with QPainter(self) as painter:
-            draw_cover(painter, place, self.image, 6)
+            draw_thumbnail(painter, place, self.image, 6)
             if self.image is None:
                 self._draw_lamps(painter, place)
             self._draw_caption(painter, place)

@@ -1,0 +1,49 @@
+"""The two questions around painting, which cannot be undone: may I, and have you?"""
+
+from collections.abc import Callable
+
+from station.api import Checked
+from station.gui import actions
+from station.gui.dialogs import Dialog
+from station.gui.workspace import Workspace
+
+
+def offer_painting(workspace: Workspace, name: str) -> None:
+    """The gray pass and its backup are read again first."""
+
+    def refuse(checked: Checked) -> None:
+        dialog = Dialog(workspace.owner, f"Do not paint {name} yet", checked.advice, "bad")
+        if checked.backup is None:
+            dialog.add_choice("Back up…", lambda: actions.back_up(workspace))
+        dialog.add_choice("Close", role="primary")
+        dialog.open()
+
+    def allow(checked: Checked) -> None:
+        text = (
+            f"{checked.advice.removeprefix('Safe to paint. ')}\n\n"
+            "Painting cannot be undone. If you have not yet tried taking the objects out and putting them "
+            "back, rehearse that first. Leave the focus, the lamps and the filters alone until the color pass."
+        )
+        dialog = Dialog(workspace.owner, f"{name} is safe to paint", text, "good")
+        dialog.add_cancel("Later")
+        dialog.add_choice("Go to Reposition", lambda: workspace.go("reposition", name), "primary")
+        dialog.open()
+
+    actions.check(workspace, name, lambda checked: (allow if checked.safe_to_paint else refuse)(checked))
+
+
+def once_painted(workspace: Workspace, name: str, then: Callable[[], object]) -> None:
+    """Goes before whatever records the scene as painted. Enter answers no."""
+    status = workspace.scenes[name]
+    if status.painted:
+        then()
+        return
+    text = "Going on records them as painted, for good: the gray pass can then no longer be retaken."
+    dialog = Dialog(workspace.owner, f"Are the objects of {name} painted already?", text, "warn")
+    if not status.safe_to_paint or workspace.refused_paint(name):
+        dialog.add_text(
+            "If they are still gray, do not paint them. The Board shows what comes first.", "strong"
+        )
+    dialog.add_choice("They are painted", then, "danger")
+    dialog.add_choice("Not yet", role="primary")
+    dialog.open()
