@@ -15,11 +15,6 @@ CONNECT_TIMEOUT_S = 10
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
-def spare_blas_threads() -> None:
-    """Call before NumPy loads. On our short vectors BLAS threads only spin, for half as much CPU again."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-
 def open_executor(
     scheduler: str | None = None, workers: int | None = None
 ) -> AbstractContextManager[Executor]:

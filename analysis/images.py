@@ -132,6 +132,8 @@ def read_mask(path: Path) -> Mask:
 def read_depth(path: Path) -> Plane:
     """Depth in the file's stored units, from an image, `.npy` or `.npz`. Holes stay as stored (0 or NaN)."""
     stored = _read_numpy(path) if path.suffix.lower() in (".npy", ".npz") else read_stored(path)
+    if stored.dtype.kind not in "fiub":
+        raise InputError(f"{path} is not a depth map: it holds {stored.dtype} values.")
     stored = np.atleast_3d(stored)
     first = stored[..., :1]
     if stored.ndim != 3 or not np.array_equal(np.broadcast_to(first, stored.shape), stored, equal_nan=True):

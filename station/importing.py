@@ -1,5 +1,6 @@
 """Taking in RAW files that were shot without the station. The originals are only read."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -188,7 +189,7 @@ def _commit(take: Take, step: Step, original: _Original) -> None:
         step,
         data,
         original.path.suffix.lower(),
-        source=original.path.name,
+        source=os.fsencode(original.path.name).decode(errors="replace"),
         confirmed=confirmed,
         flip=original.flip,
     )

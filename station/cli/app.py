@@ -1,5 +1,6 @@
 """Assembles the commands and turns expected failures into messages and exit codes."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -38,6 +39,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Before NumPy loads. On our short vectors BLAS threads only spin, for half as much CPU again.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(arguments, prog_name="station")
     except OperatorNeeded as error:

@@ -3,7 +3,6 @@ from typing import Annotated
 
 import typer
 
-from analysis.executors import spare_blas_threads
 from station.cli.output import JsonOption, print_json, print_table, progress_bar, say
 
 app = typer.Typer()
@@ -23,7 +22,6 @@ def score(
     json: JsonOption = False,
 ) -> None:
     """Print one error measure, computed on the stored values."""
-    spare_blas_threads()
     from analysis.benchmark.score import score_files
 
     value = score_files(truth, estimate, metric, mask)

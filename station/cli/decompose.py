@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from analysis.decompose.registry import DEFAULT, METHODS
-from analysis.executors import spare_blas_threads
 from station.cli.output import LinearOption, progress_bar, say
 
 app = typer.Typer()
@@ -32,7 +31,6 @@ def decompose(
     no_align: Annotated[bool, typer.Option("--no-align", help="The focal stack is already aligned.")] = False,
 ) -> None:
     """Split an image into reflectance.tif and shading.tif."""
-    spare_blas_threads()
     from analysis.decompose.files import decompose_files, parse_parameters
 
     with progress_bar() as progress:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from analysis.executors import spare_blas_threads
 from station.cli.output import LinearOption, progress_bar, say
 
 app = typer.Typer()
@@ -27,7 +26,6 @@ def fuse(
     linear: LinearOption = False,
 ) -> None:
     """Fuse a focal stack into one all-in-focus image."""
-    spare_blas_threads()
     from analysis.focus.commands import fuse_to_file
 
     with progress_bar() as progress:
@@ -46,7 +44,6 @@ def defocus(
     linear: LinearOption = False,
 ) -> None:
     """Make a synthetic focal stack from an image and its depth."""
-    spare_blas_threads()
     from analysis.focus.commands import defocus_to_folder
 
     with progress_bar() as progress:

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from analysis.progress import silent
+
 DatasetArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The dataset's folder.")]
 SceneArgument = Annotated[str, typer.Argument(metavar="SCENE", help="The scene's name.")]
 OverrideOption = Annotated[
@@ -41,13 +43,14 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """Yield a `analysis.progress.Progress` callback that draws a bar with the time left."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     console = Console(stderr=True)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
-    with Progress(
-        *columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with Progress(*columns, TimeRemainingColumn(), console=console, transient=True) as bar:
         task = bar.add_task("", total=None)
         yield lambda label, done, total: bar.update(task, description=label, completed=done, total=total)
