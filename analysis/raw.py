@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -42,7 +43,7 @@ class Average:
 
 def develop(paths: Sequence[Path]) -> Image:
     """The upright mean of the frames as linear camera RGB, 1 at the white level."""
-    return average(threaded_map(read_mosaic, paths)).image()
+    return _sum_of(threaded_map(read_mosaic, paths), _Sum).image()
 
 
 def develop_to_file(sources: Sequence[Path], output: Path) -> None:
@@ -50,21 +51,16 @@ def develop_to_file(sources: Sequence[Path], output: Path) -> None:
     paths = images.list_images(sources)
     if output.resolve() in {path.resolve() for path in paths}:
         raise InputError(f"{output} is one of the inputs.", "Name another output file.")
-    mean = average(threaded_map(read_mosaic, paths))
-    linear = output.suffix.lower() in images.TIFF_SUFFIXES
-    images.write_image(
-        output, mean.image() if linear else preview.display(cv2.transform(mean.image(), mean.to_srgb))
-    )
+    total = _sum_of(threaded_map(read_mosaic, paths), _Sum)
+    image = total.image()
+    if output.suffix.lower() not in images.TIFF_SUFFIXES:
+        image = preview.display(cv2.transform(image, total.first.to_srgb))
+    images.write_image(output, image)
 
 
 def average(mosaics: Iterable[Mosaic], flip: int | None = None) -> Average:
-    """Average frames one at a time. `flip` overrides their orientation tags, which a tilt sensor sets."""
-    burst: _Burst | None = None
-    for mosaic in mosaics:
-        burst = burst or _Burst(mosaic)
-        burst.add(mosaic)
-    if burst is None:
-        raise InputError("There are no RAW frames to develop.")
+    """The mean with its clipping and noise. `flip` overrides the orientation tags, which a tilt sensor sets."""
+    burst = _sum_of(mosaics, _Burst)
     return burst.finish(burst.first.flip if flip is None else flip)
 
 
@@ -89,32 +85,65 @@ def _range(mosaic: Mosaic) -> np.float32:
     return np.float32(mosaic.white - np.mean(mosaic.black))
 
 
-class _Burst:
+class _Sum:
     def __init__(self, first: Mosaic) -> None:
         self.first = first
         self._total = np.zeros(first.samples.shape, np.float32)
+        self._blacks: list[tuple[float, ...]] = []  # some cameras measure it anew for each frame
+
+    def add(self, mosaic: Mosaic) -> None:
+        _refuse_mismatch(self.first, mosaic)
+        cv2.accumulate(mosaic.samples, self._total)
+        self._blacks.append(mosaic.black)
+
+    def take_mean(self) -> Plane:
+        """In place, so it ends the sum."""
+        for site, black in zip(bayer.SITES, np.sum(self._blacks, axis=0), strict=True):
+            self._total[site] -= np.float32(black)
+        self._total /= len(self._blacks) * _range(self.first)
+        return self._total
+
+    def image(self) -> Image:
+        mean, first = self.take_mean(), self.first
+        return bayer.demosaic(
+            bayer.turned(mean, first.flip), bayer.turned_pattern(first.pattern, mean.shape, first.flip)
+        )
+
+
+Summed = TypeVar("Summed", bound=_Sum)
+
+
+def _sum_of(mosaics: Iterable[Mosaic], kind: type[Summed]) -> Summed:
+    total: Summed | None = None
+    for mosaic in mosaics:
+        total = total or kind(mosaic)
+        total.add(mosaic)
+    if total is None:
+        raise InputError("There are no RAW frames to develop.")
+    return total
+
+
+class _Burst(_Sum):
+    """A sum that also keeps what the checks need to know of each frame."""
+
+    def __init__(self, first: Mosaic) -> None:
+        super().__init__(first)
         self._peak = np.zeros_like(first.samples)
-        self._black_total = np.zeros(4)
         self._stride = int(np.sqrt(first.samples.size / _NOISE_SAMPLES)) | 1  # odd, to visit every colour
         self._sparse: list[Plane] = []
         self._thumbnails: list[Image] = []
         self._maxima: list[list[int]] = []
 
     def add(self, mosaic: Mosaic) -> None:
-        _refuse_mismatch(self.first, mosaic)
-        cv2.accumulate(mosaic.samples, self._total)
+        super().add(mosaic)
         np.maximum(self._peak, mosaic.samples, out=self._peak)
-        self._black_total += mosaic.black  # some cameras measure it anew for each frame
         self._sparse.append(normalised(mosaic.samples[:: self._stride, :: self._stride], mosaic))
         self._thumbnails.append(bayer.binned(mosaic.samples, mosaic.pattern, _THUMBNAIL_COLUMNS))
         self._maxima.append(site_maxima(mosaic.samples))
 
     def finish(self, flip: int) -> Average:
         first, frames = self.first, len(self._sparse)
-        mean, black = self._total, float(self._black_total.mean()) / frames
-        for site, site_black in zip(bayer.SITES, self._black_total, strict=True):
-            mean[site] -= np.float32(site_black)
-        mean /= frames * _range(first)
+        mean, black = self.take_mean(), float(np.mean(self._blacks))
         sparse = np.stack(self._sparse).reshape(frames, -1)
         black_clipped = black == 0 or bool(sparse.min() == 0)
         if frames > 1:

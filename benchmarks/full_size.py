@@ -53,11 +53,12 @@ def size_gb(folder):
 
 def measure(folder, scratch):
     burst = sorted(folder.glob("scenes/vase/gray/take-01/W1W2/*.dng"))
-    ours = run(STATION, "develop", *burst, "-o", scratch / "ours.tif")
-    peer = run(sys.executable, "-c", FRAME_BY_FRAME, scratch / "peer.tif", *burst)
+    commands = ((STATION, "develop", "-o"), (sys.executable, "-c", FRAME_BY_FRAME))
+    runs = [[run(*command, scratch / "developed.tif", *burst) for command in commands] for _ in range(3)]
+    ours, peer = (min(costs, key=lambda cost: cost.cpu_s) for costs in zip(*runs, strict=True))
     ratio = peer.cpu_s / ours.cpu_s
     text = f"{ours.cpu_s:.1f} CPU s, {ratio:.1f}x less than rawpy frame by frame; {ours.peak_mb:.0f} MB"
-    row("`develop`, ten 12 MP frames", text, "4x, 500 MB", ratio >= 4 and ours.peak_mb < 500)
+    row("`develop`, ten 12 MP frames, least of 3", text, "4x, 500 MB", ratio >= 4 and ours.peak_mb < 500)
 
     raws = sorted(folder.glob("scenes/vase/[gcs]*/take-01/*/*.dng"))
     floor, truth = run(sys.executable, "-c", UNPACK, *raws), run(STATION, "truth", folder)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from statistics import median
+from statistics import median_low
 
 import numpy as np
 
@@ -135,7 +135,7 @@ class _Writer:
         if step.state is not None:
             self._slowness.append((now_s - self._stored_at_s) / planned_s)
         self._stored_at_s = now_s
-        slowness = median(self._slowness or [1.0])
+        slowness = median_low(self._slowness or [1.0])
         total = len(self._take.plan.steps)
         seconds_left = slowness * sum(self._left_s.values())
         self._bench.operator.notify(Stored(step, total - len(self._left_s), total, seconds_left, thumbnail))

@@ -98,6 +98,8 @@ class Dataset:
         """Hold the operating system's lock, which a killed process gives up by itself."""
         from filelock import FileLock, Timeout
 
+        if not (self.folder / RECORD_NAME).is_file():  # writing would begin a new folder in its place
+            raise FileError(f"{self.folder} has gone.", "Connect its disk again, or open it where it is now.")
         try:
             held = FileLock(self.folder / LOCK_NAME).acquire(blocking=False)
         except Timeout as error:

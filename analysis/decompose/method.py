@@ -1,6 +1,6 @@
 """The one signature that every decomposition method has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +35,3 @@ class Decomposition:
     shading: Image
     parameters: dict[str, Any] = field(default_factory=dict)
     """Plain JSON values, recorded with the output."""
-
-
-Method = Callable[[Inputs], Decomposition]

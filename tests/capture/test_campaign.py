@@ -178,3 +178,10 @@ def test_a_stray_take_in_a_later_setup_spoils_no_finished_scene(tiny):
     capture(tiny, "a", ["gray", "color", "focus"])
     tiny.sweep("a", "color", conditions=["OB"], retake=True, override="a mistake", yes=True)
     assert tiny.truth()[0].rebuilt
+
+
+def test_nothing_is_written_where_an_open_dataset_used_to_be(tiny, tmp_path):
+    tiny.folder.rename(tmp_path / "unplugged")
+    with pytest.raises(FileError, match="has gone"):
+        tiny.note("a", "lost?")
+    assert not tiny.folder.exists()
