@@ -11,7 +11,7 @@ Pattern = tuple[int, int, int, int]
 """The channel (0 red, 1 green, 2 blue) of the top-left 2x2 samples, row by row."""
 
 SITES = tuple(np.s_[row::2, column::2] for row in (0, 1) for column in (0, 1))
-_BAND_ROWS = 64
+BAND_ROWS = 64
 _SQUARE = np.array([[1, 2, 1], [2, 4, 2], [1, 2, 1]], np.float32) / 4
 _CROSS = np.array([[0, 1, 0], [1, 4, 1], [0, 1, 0]], np.float32) / 4
 _KERNELS = (_SQUARE, _CROSS, _SQUARE)
@@ -20,15 +20,18 @@ _KERNELS = (_SQUARE, _CROSS, _SQUARE)
 def demosaic(mosaic: Plane, pattern: Pattern) -> Image:
     """Bilinear interpolation."""
     image = np.empty((*mosaic.shape, 3), np.float32)
-    for top in range(0, len(mosaic), _BAND_ROWS):  # a band's temporaries stay in the cache
-        start = max(top - 2, 0)
-        sparse = _sparse_channels(mosaic[start : top + _BAND_ROWS + 2], pattern)
-        planes = [
-            cv2.filter2D(plane, -1, _KERNELS[channel])[top - start :][:_BAND_ROWS]
-            for channel, plane in sparse
-        ]
-        cv2.merge(planes, image[top : top + _BAND_ROWS])
+    for number, band in enumerate(demosaiced_bands(mosaic, pattern)):
+        image[number * BAND_ROWS :][:BAND_ROWS] = band
     return image
+
+
+def demosaiced_bands(mosaic: Plane, pattern: Pattern) -> Iterator[Image]:
+    """`demosaic`, a few rows at a time, whose temporaries stay in the cache."""
+    for top in range(0, len(mosaic), BAND_ROWS):
+        start = max(top - 2, 0)
+        sparse = _sparse_channels(mosaic[start : top + BAND_ROWS + 2], pattern)
+        planes = [cv2.filter2D(plane, -1, _KERNELS[channel]) for channel, plane in sparse]
+        yield cv2.merge(planes)[top - start :][:BAND_ROWS]
 
 
 def spread_mask(flagged: Mask, pattern: Pattern) -> Mask:

@@ -179,6 +179,15 @@ def write_image(path: Path, pixels: Array) -> None:
         raise InputError(f"A {suffix} file cannot hold {pixels.dtype} values.", "Name a .tif file.")
 
 
+def write_bands(path: Path, bands: Iterable[Image], shape: tuple[int, ...], band_rows: int) -> None:
+    """A float RGB TIFF of `shape`, without ever holding it whole."""
+    with files.replacing(path) as partial:
+        strips = (band.tobytes() for band in bands)
+        tifffile.imwrite(
+            partial, strips, shape=shape, dtype=np.float32, photometric="rgb", rowsperstrip=band_rows
+        )
+
+
 def write_mask(path: Path, mask: Mask) -> None:
     write_image(path, mask.view(np.uint8) * np.uint8(255))
 

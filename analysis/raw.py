@@ -43,7 +43,7 @@ class Average:
 
 def develop(paths: Sequence[Path]) -> Image:
     """The upright mean of the frames as linear camera RGB, 1 at the white level."""
-    return _sum_of(threaded_map(read_mosaic, paths), _Sum).image()
+    return bayer.demosaic(*_sum_of(threaded_map(read_mosaic, paths), _Sum).take_upright())
 
 
 def develop_to_file(sources: Sequence[Path], output: Path) -> None:
@@ -52,10 +52,13 @@ def develop_to_file(sources: Sequence[Path], output: Path) -> None:
     if output.resolve() in {path.resolve() for path in paths}:
         raise InputError(f"{output} is one of the inputs.", "Name another output file.")
     total = _sum_of(threaded_map(read_mosaic, paths), _Sum)
-    image = total.image()
-    if output.suffix.lower() not in images.TIFF_SUFFIXES:
-        image = preview.display(cv2.transform(image, total.first.to_srgb))
-    images.write_image(output, image)
+    mean, pattern = total.take_upright()
+    if output.suffix.lower() in images.TIFF_SUFFIXES:
+        images.write_bands(output, bayer.demosaiced_bands(mean, pattern), (*mean.shape, 3), bayer.BAND_ROWS)
+    else:
+        images.write_image(
+            output, preview.display(cv2.transform(bayer.demosaic(mean, pattern), total.first.to_srgb))
+        )
 
 
 def average(mosaics: Iterable[Mosaic], flip: int | None = None) -> Average:
@@ -103,11 +106,9 @@ class _Sum:
         self._total /= len(self._blacks) * _range(self.first)
         return self._total
 
-    def image(self) -> Image:
+    def take_upright(self) -> tuple[Plane, bayer.Pattern]:
         mean, first = self.take_mean(), self.first
-        return bayer.demosaic(
-            bayer.turned(mean, first.flip), bayer.turned_pattern(first.pattern, mean.shape, first.flip)
-        )
+        return bayer.turned(mean, first.flip), bayer.turned_pattern(first.pattern, mean.shape, first.flip)
 
 
 Summed = TypeVar("Summed", bound=_Sum)
