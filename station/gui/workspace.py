@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
@@ -16,6 +16,7 @@ from station.gui.theme import Tone
 from station.gui.work import reading
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
+from station.settings import Settings
 from station.settings_file import Changes
 from station.status import SceneStatus
 
@@ -137,7 +138,8 @@ class Workspace(QObject):
         return lane.submit(Job(call, title, done, failed))
 
     def change_settings(self, changes: Changes, on_done: Callable[[], object] = ignore) -> None:
-        def done(_: Any) -> None:
+        def done(settings: Settings) -> None:
+            self.devices.configure(settings)  # now, or the next snapshot would wipe what `on_done` finds out
             self.checked.clear()
             self.refresh()
             on_done()
