@@ -13,6 +13,7 @@ import tifffile
 from benchmarks.measure import STATION, row, run
 from benchmarks.simulated import new_station
 from drivers.sim import sensor
+from station.calibrate.cameras import calibrate_cameras
 
 FRAME_BY_FRAME = """
 import sys, numpy, rawpy, tifffile
@@ -41,6 +42,7 @@ def capture(folder):
     writer = SimpleNamespace(
         TIFF=tifffile.TIFF, imwrite=partial(tifffile.imwrite, rowsperstrip=2848, **lossless)
     )
+    calibrate_cameras(station.dataset, views=12)
     with mock.patch.object(sensor, "tifffile", writer):
         for pass_ in ("gray", "color", "specular"):
             station.sweep("vase", pass_, yes=True, check=False)
@@ -64,7 +66,12 @@ def measure(folder, scratch):
     floor, truth = run(sys.executable, "-c", UNPACK, *raws), run(STATION, "truth", folder)
     ratio = truth.cpu_s / floor.cpu_s
     text = f"{truth.cpu_s:.0f} CPU s, {ratio:.2f}x unpacking its {len(raws)} files; {truth.peak_mb:.0f} MB"
-    row("`truth` with checks, 12 MP scene", text, "2x, 2 GB", ratio <= 2 and truth.peak_mb < 2000)
+    row(
+        "`truth` with checks and dense depth, 12 MP scene",
+        text,
+        "2x, 2 GB",
+        ratio <= 2 and truth.peak_mb < 2000,
+    )
     derived, captured = size_gb(folder / "derived"), size_gb(folder / "scenes")
     row(
         "Its derived files",
@@ -72,17 +79,25 @@ def measure(folder, scratch):
         "no more",
         derived <= captured,
     )
+    diffuse = scratch / "export/vase/OB/diffuse.tif"
     for what, command in (
         ("`truth` again, up to date", ("truth", folder)),
         ("`verify`", ("verify", folder)),
         ("`export`", ("export", folder, scratch / "export")),
-        ("`truth --joint` after it", ("truth", folder, "--joint")),
+        ("`decompose` of an exported image", ("decompose", diffuse, "-o", scratch / "layers")),
+        (
+            "`bench` of the default method and the baselines",
+            ("bench", folder, "-o", scratch / "scores", "--methods", "default"),
+        ),
+        ("`sweep` of a simulated focus pass", ("sweep", folder, "vase", "--pass", "focus", "--yes")),
+        ("`truth` with that focus pass", ("truth", folder)),
+        ("`truth --joint`", ("truth", folder, "--joint")),
     ):
         cost = run(STATION, *command)
-        row(
-            what,
-            f"{cost.cpu_s:.1f} CPU s, {cost.cpu_s / floor.cpu_s:.2f}x that unpacking; {cost.peak_mb:.0f} MB",
+        text = (
+            f"{cost.cpu_s:.1f} CPU s, {cost.cpu_s / floor.cpu_s:.2f}x that unpacking; {cost.peak_mb:.0f} MB"
         )
+        row(f"Then {what}", text)
 
 
 def main():
