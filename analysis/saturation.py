@@ -8,6 +8,7 @@ from analysis.mosaic import Mosaic
 
 TRUSTED_RANGE = 0.92
 """Of the white level. The D300 saturates at 93% of it."""
+_MANY = 16
 _USUAL_LOWEST = 0.45
 _LOWEST = 0.04
 """Even 12-bit data under a 16-bit white level reaches this."""
@@ -34,11 +35,13 @@ def saturation_dn(like: Mosaic, peak: Array, maxima: Array, *, noisy: bool) -> f
     for site, top, frame_tops in zip(bayer.SITES, tops, maxima.T, strict=True):
         height = top - black
         if height > _USUAL_LOWEST * span:
-            repeated = np.count_nonzero(frame_tops == top) >= min(3, max(2, len(maxima)))
-            heaped = _heaped(peak[site], top, max(1, int(0.003 * height)), 3)
+            # Chance can heap a few samples. That is harmless at the very top, but would condemn brighter colours.
+            brightest = top > tops.max() - 0.02 * height
+            repeated = brightest and np.count_nonzero(frame_tops == top) >= min(3, max(2, len(maxima)))
+            heaped = _heaped(peak[site], top, max(1, int(0.003 * height)), 3 if brightest else _MANY)
             found = (repeated or heaped) if noisy else (heaped and np.ptp(tops) == 0)
         else:
-            found = noisy and height > _LOWEST * span and _heaped(peak[site], top, 1, 12)
+            found = noisy and height > _LOWEST * span and _heaped(peak[site], top, 1, _MANY)
         if found:
             limit = min(limit, top - 0.01 * height)
     return limit

@@ -20,21 +20,31 @@ FIGURES = (
 )
 
 
+def score_scene(scene, sensor, width=640):
+    with tempfile.TemporaryDirectory() as scratch:
+        station = new_station(Path(scratch) / "data", width, simulator_sensor=sensor, depth_driver="none")
+        capture(station, scene)
+        station.truth()
+        return score_truth(station, scene)
+
+
 def main():
-    scores = []
-    for sensor in ("modern", "d300"):
-        for scene in ("vase", "toys", "blocks"):
-            with tempfile.TemporaryDirectory() as scratch:
-                station = new_station(Path(scratch) / "data", simulator_sensor=sensor, depth_driver="none")
-                capture(station, scene)
-                station.truth()
-                scores.append(score_truth(station, scene))
+    scores = [
+        score_scene(scene, sensor) for sensor in ("modern", "d300") for scene in ("vase", "toys", "blocks")
+    ]
     for key, what, form, side, target in FIGURES:
         worst = (max if side == "<" else min)(score[key] for score in scores)
         row(what, form.format(worst), f"{side} {form.format(target)}", (worst < target) == (side == "<"))
     row(
         "Automatic object mask, intersection over union",
         f"{min(score['objects_iou'] for score in scores):.2f}",
+    )
+    wider = score_scene("vase", "d300", 2144)["over_noise_interpolated"]
+    row(
+        "Error over predicted noise, interpolated values included, at 2144 px",
+        f"{wider:.2f}x",
+        "< 1.30x",
+        wider < 1.3,
     )
     with tempfile.TemporaryDirectory() as scratch:
         ratios = joint_noise_ratios(Path(scratch))

@@ -65,6 +65,14 @@ def test_a_bright_patch_without_noise_is_not_taken_for_saturation(tmp_path):
     assert not average(map(read_mosaic, paths)).clipped.any()
 
 
+def test_chance_never_passes_for_a_ceiling_that_masks_brighter_colours(tmp_path):
+    scene = flat(colour=[0.5, 0.8, 0.55])
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        paths = [write_dng(tmp_path / f"{n}.dng", scene, noise=0.01, rng=rng) for n in range(2)]
+        assert average(map(read_mosaic, paths)).clipped.mean() < 0.02
+
+
 def test_noise_is_measured_from_the_burst(tmp_path):
     scene, rng = np.linspace(0, 0.4, 200)[None, :, None] * np.ones((120, 1, 3)), np.random.default_rng(2)
     paths = [write_dng(tmp_path / f"{n}.dng", scene, white=16383, noise=0.01, rng=rng) for n in range(5)]
