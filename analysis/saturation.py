@@ -34,19 +34,20 @@ def saturation_dn(like: Mosaic, peak: Array, maxima: Array, *, noisy: bool) -> f
     tops = maxima.max(axis=0)
     for site, top, frame_tops in zip(bayer.SITES, tops, maxima.T, strict=True):
         height = top - black
-        if height > _USUAL_LOWEST * span:
-            # Chance can heap a few samples. That is harmless at the very top, but would condemn brighter colours.
-            brightest = top > tops.max() - 0.02 * height
-            repeated = brightest and np.count_nonzero(frame_tops == top) >= min(3, max(2, len(maxima)))
-            heaped = _heaped(peak[site], top, max(1, int(0.003 * height)), 3 if brightest else _MANY)
-            found = (repeated or heaped) if noisy else (heaped and np.ptp(tops) == 0)
-        else:
-            found = noisy and height > _LOWEST * span and _heaped(peak[site], top, 1, _MANY)
-        if found:
+        usual = height > _USUAL_LOWEST * span
+        band = max(1, int(0.003 * height)) if usual else 1
+        if not (noisy and height > _LOWEST * span) and not (usual and np.ptp(tops) == 0):
+            continue
+        heaped = _heaped(peak[site], top, band)
+        repeated = np.count_nonzero(frame_tops == top) >= min(3, max(2, len(maxima)))
+        if heaped >= _MANY:
             limit = min(limit, top - 0.01 * height)
+        elif noisy and usual and top > tops.max() - band and (repeated or heaped >= 3):
+            limit = min(limit, top - band)  # this may be chance, so it condemns nothing beneath it
     return limit
 
 
-def _heaped(plane: Array, top: int, band: int, fewest: int) -> bool:
-    on_top = np.count_nonzero(plane > int(top - band))
-    return bool(on_top >= fewest and on_top > np.count_nonzero(plane > int(top - 4 * band)) - on_top)
+def _heaped(plane: Array, top: int, band: int) -> int:
+    """How many samples lie in the top band, if that is more than in the three bands beneath it."""
+    on_top = int(np.count_nonzero(plane > int(top - band)))
+    return on_top if 2 * on_top > np.count_nonzero(plane > int(top - 4 * band)) else 0

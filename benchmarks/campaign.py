@@ -25,7 +25,8 @@ def run_campaign(station, names, backup):
         if turn % 20 == 10:
             station.backup(backup)
         if turn >= DRYING:
-            assert capture(station, names[turn - DRYING], ["color", "specular"]).checked.verdict.passed
+            verdict = capture(station, names[turn - DRYING], ["color", "specular"]).checked.verdict
+            assert verdict.passed, (names[turn - DRYING], verdict.failures)
     return (time.process_time() - started) / len(names)
 
 

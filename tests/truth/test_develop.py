@@ -70,7 +70,7 @@ def test_chance_never_passes_for_a_ceiling_that_masks_brighter_colours(tmp_path)
     for seed in range(150):
         rng = np.random.default_rng(seed)
         paths = [write_dng(tmp_path / f"{n}.dng", scene, noise=0.01, rng=rng) for n in range(2)]
-        assert average(map(read_mosaic, paths)).clipped.mean() < 0.02
+        assert average(map(read_mosaic, paths)).clipped.mean() < 0.005
 
 
 def test_noise_is_measured_from_the_burst(tmp_path):
