@@ -18,6 +18,7 @@ AGREEING_REGIONS = 3
 """Paint can mimic a shift in one region or two, but a moved object shows in many."""
 _FOCUS_PER_SHIFT = 3
 """A blur of three times the allowed shift changes an edge about as much as that shift does."""
+_NEIGHBOUR_TILES = 4.5
 _LEAST_MEASURED_SHARE = 0.1
 
 
@@ -103,8 +104,15 @@ def measure_displacement(
 
 
 def _reached_by(count: int, regions: list[Region]) -> float:
-    shifts = sorted((region.shift_px for region in regions), reverse=True)
-    return shifts[count - 1] if len(shifts) >= count else 0.0
+    """The largest shift that this many regions reach. Noise strikes them singly, so each needs a neighbour."""
+    moved = [region for region in regions if region.shift_px > 0]
+    if len(moved) < count:
+        return 0.0
+    x, y, size, shift = np.array([(region.x, region.y, region.size, region.shift_px) for region in moved]).T
+    near = (np.hypot(x - x[:, None], y - y[:, None]) < _NEIGHBOUR_TILES * size) & ~np.eye(
+        len(moved), dtype=bool
+    )
+    return float(np.sort(np.minimum(shift, (near * shift).max(axis=1)))[-count])
 
 
 def _breathing_px(regions: list[Region], shape: tuple[int, ...]) -> float:
