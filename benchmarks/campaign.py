@@ -33,6 +33,7 @@ def run_campaign(station, names, backup):
 def command_costs(folder, scratch):
     for path in folder.glob("derived/*/truth.json"):
         path.unlink()
+        shutil.rmtree(path.with_name("previews"))
     commands = {
         "truth": ("truth", folder),
         "status": ("status", folder),
