@@ -1,5 +1,6 @@
 """`make bench`: every benchmark's rows as one Markdown table. Name some to run only those."""
 
+import os
 import subprocess
 import sys
 
@@ -19,6 +20,8 @@ NAMES = (
     "gui",
 )
 
+if not os.environ.get("DISPLAY"):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 print("| What | Measured | Target | |\n|---|---|---|---|", flush=True)
 failed = [
     name

@@ -44,27 +44,29 @@ def export(
         if not _is_current(out, manifest.scenes.get(truth.scene.name), entry)
     ]
     _require_room(out, [truth for truth, _ in due if truth.scene.name not in manifest.scenes], srgb)
-    manifest.save(out / MANIFEST_NAME)
-    origin = "**All of this data is simulated.**" if dataset.simulated else ""
+    outdated = [
+        manifest.scenes.pop(name, None) for name in (*withdrawn, *(truth.scene.name for truth, _ in due))
+    ]
+    manifest.save(out / MANIFEST_NAME)  # first, so that it never lists a half-replaced scene
+    for entry in filter(None, outdated):
+        _remove(out, entry)
     if not (out / "README.md").exists():  # the publisher adds a licence and credits to it
+        origin = "**All of this data is simulated.**" if dataset.simulated else ""
         files.write_text(
             out / "README.md", Path(__file__).with_name("readme.md").read_text().format(origin=origin)
         )
-    for name in withdrawn:
-        _remove(out, manifest, name)
-    for truth, entry in due:
-        _remove(out, manifest, truth.scene.name)
-        written = dict(threaded_map(lambda item: _write(out, *item), _contents(truth, srgb, progress)))
-        manifest.scenes[truth.scene.name] = entry.model_copy(update={"sha256": written})
+    try:
+        for truth, entry in due:
+            written = dict(threaded_map(lambda item: _write(out, *item), _contents(truth, srgb, progress)))
+            manifest.scenes[truth.scene.name] = entry.model_copy(update={"sha256": written})
+    finally:
         manifest.save(out / MANIFEST_NAME)
     return manifest
 
 
-def _remove(out: Path, manifest: Manifest, scene: str) -> None:
+def _remove(out: Path, entry: ExportedScene) -> None:
     """Only the files that an export wrote, and the folders that this leaves empty."""
-    earlier = manifest.scenes.pop(scene, None)
-    manifest.save(out / MANIFEST_NAME)  # first, so that it never lists a half-replaced scene
-    for path in (out / name for name in (earlier.sha256 if earlier else ())):
+    for path in (out / name for name in entry.sha256):
         if path.resolve().is_relative_to(out.resolve()):
             path.unlink(missing_ok=True)
             with suppress(OSError):
