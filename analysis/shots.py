@@ -17,9 +17,8 @@ from analysis import bayer, files
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.darks import Dark
 from analysis.dataset import Burst, Scene
-from analysis.dataset.records import CameraState, Record, fingerprint
+from analysis.dataset.records import TRUTH_PASSES, CameraState, Pass, Record, fingerprint
 from analysis.errors import FileError, InputError
-from analysis.mosaic import ExposureTags
 from analysis.noise import NoiseModel
 from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
@@ -66,8 +65,7 @@ class Shot:
 
     def gain_over(self, other: "Shot") -> float:
         """How many times brighter its exposure settings are than the other shot's."""
-        mine, theirs = (ExposureTags(**shot.record.camera.model_dump()) for shot in (self, other))
-        return mine.gain_over(theirs)
+        return self.record.camera.tags().gain_over(other.record.camera.tags())
 
     def codes(self) -> Array:
         return _read_array(self.path, "codes")
@@ -116,7 +114,7 @@ def shot_of(scene: Scene, burst: Burst, flip: int) -> Shot:
 
 def scene_flip(scene: Scene) -> int:
     """One orientation for the whole scene: a camera that looks down tags its frames at random."""
-    for name in ("gray", "color", "specular"):
+    for name in TRUTH_PASSES:
         for burst in scene.bursts(name).values():
             return burst.frames[0].sidecar.flip
     return next((slices[0].frames[0].sidecar.flip for slices in scene.brackets().values()), 0)
@@ -136,6 +134,12 @@ def develop_shots(scene: Scene, bursts: Sequence[Burst], progress: Progress = si
         done += count
         progress(f"Developing {scene.name}", done, total)
     return shots
+
+
+def develop_pass(scene: Scene, pass_: Pass, progress: Progress = silent) -> dict[str, Shot]:
+    """By condition."""
+    bursts = scene.bursts(pass_)
+    return dict(zip(bursts, develop_shots(scene, list(bursts.values()), progress), strict=True))
 
 
 def _develop_group(group: list[tuple[Burst, Shot]], flip: int) -> int:

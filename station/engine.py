@@ -15,7 +15,7 @@ from analysis.dataset import Take
 from analysis.dataset.records import CameraState, Step
 from analysis.dataset.take import StoredDepth
 from analysis.errors import FileError
-from analysis.mosaic import ExposureTags, Mosaic, decode_mosaic
+from analysis.mosaic import Mosaic, decode_mosaic
 from analysis.quality.shot_checks import MAX_CLIPPED_SHARE
 from analysis.raw import binned_rgb, normalised
 from analysis.saturation import TRUSTED_RANGE
@@ -81,7 +81,7 @@ class _Writer:
     def store_frame(self, step: Step, capture: Capture) -> None:
         assert step.state is not None
         file, info = capture.file, self._bench.camera_info
-        asked = ExposureTags(**step.state.camera.model_dump())
+        asked = step.state.camera.tags()
         try:
             mosaic = decode_mosaic(file.data, step.name + file.suffix)
             if not mosaic.tags.matches(asked):

@@ -8,7 +8,17 @@ from natsort import natsorted
 
 from analysis import files
 from analysis.dataset import Scene, Take
-from analysis.dataset.records import PASSES, CameraState, Pass, Plan, RigState, Step, fingerprint, now_utc
+from analysis.dataset.records import (
+    PASSES,
+    TRUTH_PASSES,
+    CameraState,
+    Pass,
+    Plan,
+    RigState,
+    Step,
+    fingerprint,
+    now_utc,
+)
 from analysis.errors import FileError, InputError
 from analysis.images import PICTURE_SUFFIXES, is_raw
 from analysis.lighting import CONDITIONS, DARK, spelled_condition
@@ -43,7 +53,7 @@ def import_pass(
     originals = _inspect(_files_by_condition(folder, pass_), progress)
     key = fingerprint({condition: [file.sha256 for file in group] for condition, group in originals.items()})
     take = scene.unfinished_take(pass_)
-    if not retake and any(take.plan.settings.get("imported") == key for take in scene.accepted_takes(pass_)):
+    if not retake and any(take.plan.import_key == key for take in scene.accepted_takes(pass_)):
         return None
     _refuse_other_size(scene, pass_, originals)
     held = [condition for condition in scene.conditions(pass_) if condition in originals]
@@ -52,7 +62,7 @@ def import_pass(
         refusals.append(f"{scene.name} is painted, and these files would supersede its gray frames.")
     rules.refuse_unless_overridden(scene, refusals, override)
     steps = _steps(originals, pass_, settings)
-    if take is None or take.plan.settings.get("imported") != key:
+    if take is None or take.plan.import_key != key:
         if (held or take) and not retake:
             what = f"frames of {', '.join(held)}" if held else "an unfinished take"
             raise InputError(
@@ -143,7 +153,7 @@ def _inspect(paths: dict[str, list[Path]], progress: Progress) -> dict[str, list
 
 def _refuse_other_size(scene: Scene, pass_: Pass, originals: dict[str, list[_Original]]) -> None:
     """Against the frames of the scene that these files will stand beside."""
-    compared = () if pass_ == "focus" else PASSES[:3]
+    compared = () if pass_ == "focus" else TRUTH_PASSES
     staying = (
         b for name in compared for c, b in scene.bursts(name).items() if name != pass_ or c not in originals
     )
@@ -173,9 +183,7 @@ def _steps(originals: dict[str, list[_Original]], pass_: Pass, settings: Setting
 
 def _setup_for(scene: Scene) -> str:
     """A scene shot by hand stays in one setup, whatever the station's own rig does in between."""
-    imported = (
-        take for pass_ in PASSES for take in scene.accepted_takes(pass_) if "imported" in take.plan.settings
-    )
+    imported = (take for pass_ in PASSES for take in scene.accepted_takes(pass_) if take.plan.import_key)
     return next((take.plan.setup for take in imported), scene.dataset.current_setup().id)
 
 

@@ -57,7 +57,7 @@ def decide(scene: Scene, pass_: Pass, options: Options, settings: Settings) -> W
 
 
 def _resumed(scene: Scene, pass_: Pass, options: Options, settings: Settings, take: Take) -> Work | None:
-    if "imported" in take.plan.settings:
+    if take.plan.import_key:
         if options.retake:
             return None
         raise InputError(

@@ -116,7 +116,7 @@ def _next_step(
         return NextStep(
             "sweep", f"{'Sweep' if record.painted_utc else 'Paint, then sweep'} the color pass", "color"
         )
-    by_hand = "imported" in scene.accepted_takes("color")[-1].plan.settings
+    by_hand = scene.accepted_takes("color")[-1].plan.import_key is not None
     if set(passes["gray"].conditions) - set(passes["color"].conditions) and on_this_rig and not by_hand:
         return NextStep("sweep", "Sweep the rest of the color pass", "color")
     if not passes["specular"].conditions and on_this_rig and not by_hand and not has_truth:

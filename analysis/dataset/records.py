@@ -19,6 +19,8 @@ DEPTH = "depth"
 
 Pass = Literal["gray", "color", "specular", "focus"]
 PASSES: tuple[Pass, ...] = get_args(Pass)
+TRUTH_PASSES: tuple[Pass, ...] = ("gray", "color", "specular")
+"""Those that share one focus and become ground truth."""
 Polarizer = Literal["crossed", "parallel", "removed"]
 
 
@@ -86,6 +88,11 @@ class CameraState(Record):
     def of(cls, tags: "ExposureTags") -> Self:
         return cls(exposure_s=tags.exposure_s, f_number=tags.f_number, iso=round(tags.iso))
 
+    def tags(self) -> "ExposureTags":
+        from analysis.mosaic import ExposureTags
+
+        return ExposureTags(self.exposure_s, self.f_number, self.iso)
+
 
 class RigState(Record):
     """The whole hardware state of one frame. Slots are None in imported takes."""
@@ -119,6 +126,11 @@ class Plan(Record):
     software: dict[str, str]
     created_utc: str = Field(default_factory=now_utc)
     steps: tuple[Step, ...]
+
+    @property
+    def import_key(self) -> str | None:
+        """A hash of the imported files; None for a take that the station shot."""
+        return self.settings.get("imported")
 
 
 class Sidecar(Record):

@@ -25,6 +25,7 @@ from analysis.dataset.records import (
 )
 from analysis.dataset.take import Frame, Take
 from analysis.errors import FileError, InputError
+from analysis.files import PARTIAL_SUFFIX
 from analysis.lighting import CONDITIONS, DARK
 
 if TYPE_CHECKING:
@@ -172,7 +173,9 @@ class Scene:
         if not self.record_path.exists():
             self.update()
         number = 1
-        while any(path.suffix != ".partial" for path in (self.folder / pass_).glob(f"take-{number:02d}/*")):
+        while any(
+            path.suffix != PARTIAL_SUFFIX for path in (self.folder / pass_).glob(f"take-{number:02d}/*")
+        ):
             number += 1
         take = Take(self.folder / pass_ / f"take-{number:02d}")
         plan.save(take.plan_path)

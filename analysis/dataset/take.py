@@ -35,11 +35,11 @@ class Frame:
         return data
 
     def mosaic(self) -> "Mosaic":
-        from analysis.mosaic import ExposureTags, decode_mosaic
+        from analysis.mosaic import decode_mosaic
 
         mosaic = decode_mosaic(self.read(), str(self.path))
         confirmed = self.sidecar.confirmed
-        if confirmed is None or not mosaic.tags.matches(ExposureTags(**confirmed.camera.model_dump())):
+        if confirmed is None or not mosaic.tags.matches(confirmed.camera.tags()):
             raise FileError(
                 f"{self.sidecar_path} disagrees with its frame's exposure.", "Restore it from a backup."
             )

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass, field
 
 from analysis.arrays import Mask
-from analysis.dataset import Burst, Scene
+from analysis.dataset import Scene
 from analysis.dataset.records import Pass
 from analysis.errors import InputError
 from analysis.lighting import DARK, single_lights
@@ -23,7 +23,7 @@ from analysis.quality.shot_checks import check_shot
 from analysis.quality.unpainted import LEAST_UNPAINTED_SHARE, Gain, find_change, measure_gain
 from analysis.quality.verdict import Verdict, stored_verdict, verdict_key, verdict_path
 from analysis.quality.views import View, Views, patch_mask
-from analysis.shots import develop_shots
+from analysis.shots import develop_pass, develop_shots
 
 _LARGEST_CORRECTION = 0.1
 _LEAST_PAINTED_SHARE = 0.002
@@ -83,13 +83,12 @@ class _Checks:
             self.findings.append(check_bracket(condition, develop_shots(self.scene, slices, self.progress)))
 
     def _views(self, pass_: Pass) -> Views:
-        bursts: dict[str, Burst] = self.scene.bursts(pass_)
-        shots = develop_shots(self.scene, list(bursts.values()), self.progress)
-        if len({(shot.record.shape, shot.record.pattern) for shot in shots}) > 1:
+        bursts, shots = self.scene.bursts(pass_), develop_pass(self.scene, pass_, self.progress)
+        if len({(shot.record.shape, shot.record.pattern) for shot in shots.values()}) > 1:
             raise InputError(
                 f"The {pass_} pass of {self.scene.name} mixes frame sizes.", "Retake it with one camera."
             )
-        views = dict(zip(bursts, threaded_map(View.of, shots), strict=True))
+        views = dict(zip(shots, threaded_map(View.of, shots.values()), strict=True))
         for condition, view in views.items():
             self.findings += check_shot(pass_, condition, view, self.options.min_snr)
         if without := [name for name, burst in bursts.items() if burst.darks() is None]:
@@ -175,6 +174,7 @@ class _Checks:
         return change.unpainted if enough else None
 
     def _against_color(self, color: Views, specular: Views) -> None:
+        bursts = self.scene.bursts("specular")
         conditions = [condition for condition in specular if condition in color]
         for condition in conditions:
             crossed, uncrossed = color[condition], specular[condition]
@@ -182,9 +182,9 @@ class _Checks:
                 crossed, uncrossed, patch_mask(self.options.witnesses, crossed.image.shape)
             )
             self.specular_gains[condition] = (gain[0], gain[1], gain[2])
-            polarizer = self.scene.bursts("specular")[condition].polarizer
+            polarizer = bursts[condition].polarizer
             self.findings += highlights.check_specular(condition, crossed, uncrossed, gain, polarizer)
-        for condition in conditions_to_align(self.scene.bursts("color"), self.scene.bursts("specular")):
+        for condition in conditions_to_align(self.scene.bursts("color"), bursts):
             self._align(
                 "specular", condition, [color[condition]], specular[condition], self.specular_gains[condition]
             )

@@ -1,15 +1,14 @@
 """One file standing for two frames, as happens when folders are copied by hand."""
 
 from analysis.dataset import Scene
-from analysis.dataset.records import Pass
+from analysis.dataset.records import TRUTH_PASSES
 from analysis.quality.findings import Finding
 
 
 def check_duplicates(scene: Scene) -> list[Finding]:
     findings = []
     first_seen: dict[str, str] = {}
-    passes: tuple[Pass, ...] = ("gray", "color", "specular")
-    for pass_ in passes:
+    for pass_ in TRUTH_PASSES:
         for condition, burst in scene.bursts(pass_).items():
             where, checksums = f"{pass_} {condition}", {frame.sidecar.sha256 for frame in burst.frames}
             elsewhere = next((first_seen[sha] for sha in checksums if sha in first_seen), None)

@@ -8,7 +8,7 @@ import numpy as np
 from analysis import images
 from analysis.arrays import Image
 from analysis.dataset import Scene
-from analysis.dataset.records import Pass
+from analysis.dataset.records import TRUTH_PASSES
 from analysis.errors import InputError, QualityError
 from analysis.options import TruthOptions
 from analysis.progress import Progress, silent
@@ -17,13 +17,11 @@ from analysis.quality.unpainted import white_conditions
 from analysis.quality.verdict import Verdict
 from analysis.quality.views import LIT_SHARE, VIEW_COLUMNS
 from analysis.report.page import write_report
-from analysis.shots import Shot, develop_shots, shots_folder
+from analysis.shots import Shot, develop_pass, develop_shots, shots_folder
 from analysis.truth.extras import build_extras
 from analysis.truth.layers import Truth
 from analysis.truth.objects import find_objects, own_objects
 from analysis.truth.record import ConditionRecord, TruthRecord, truth_key, truth_path
-
-Shots = dict[str, Shot]
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,7 @@ def _build_layers(
     progress: Progress,
 ) -> Truth:
     key = truth_key(scene, options, joint)
-    plain = [_shots(scene, pass_, progress) for pass_ in ("gray", "color", "specular")]
+    plain = [develop_pass(scene, pass_, progress) for pass_ in TRUTH_PASSES]
     gray, color, specular = plain
     if joint:
         from analysis.truth.joint import fit_jointly
@@ -123,10 +121,7 @@ def _build_layers(
     record = TruthRecord(
         key=key,
         setup=scene.setup_of("gray") or "",
-        takes={
-            pass_: [take.name for take in scene.accepted_takes(pass_)]
-            for pass_ in ("gray", "color", "specular")
-        },
+        takes={pass_: [take.name for take in scene.accepted_takes(pass_)] for pass_ in TRUTH_PASSES},
         options=options,
         joint=joint,
         own_objects_mask=own_mask,
@@ -151,11 +146,6 @@ def _build_layers(
         scene, _shot_names(record) | {s.path.name for s in (*slices, *(s for p in plain for s in p.values()))}
     )
     return Truth(scene, record)
-
-
-def _shots(scene: Scene, pass_: Pass, progress: Progress) -> Shots:
-    bursts = scene.bursts(pass_)
-    return dict(zip(bursts, develop_shots(scene, list(bursts.values()), progress), strict=True))
 
 
 def _spread(shading: Image, diffuse: Image, pooled_shading: Image, pooled_diffuse: Image) -> float:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from analysis.dataset import Scene
-from analysis.dataset.records import Record, fingerprint
+from analysis.dataset.records import TRUTH_PASSES, Record, fingerprint
 from analysis.files import file_checksum
 from analysis.options import TruthOptions
 from analysis.quality.verdict import verdict_key
@@ -42,9 +42,7 @@ def truth_path(scene: Scene) -> Path:
 
 def truth_key(scene: Scene, options: TruthOptions, joint: bool) -> str:
     mask = file_checksum(scene.own_objects_mask) if scene.own_objects_mask.exists() else None
-    return fingerprint(
-        _RECIPE, verdict_key(scene, options, ("gray", "color", "specular")), options, joint, mask
-    )
+    return fingerprint(_RECIPE, verdict_key(scene, options, TRUTH_PASSES), options, joint, mask)
 
 
 def current_truth(scene: Scene, options: TruthOptions) -> TruthRecord | None:
