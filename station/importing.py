@@ -28,6 +28,7 @@ from analysis.progress import Progress, silent
 from station import rules
 from station.settings import MAX_FRAMES, MAX_SLICES, Settings
 from station.sweep import software_versions
+from station.witnesses import record_witnesses
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ def import_pass(
         _commit(take, step, originals[step.condition][step.index])
     if pass_ in ("color", "specular") and not scene.record.painted_utc:
         scene.update(painted_utc=now_utc())
+    record_witnesses(scene, pass_, settings.truth.witnesses)
     scene.accept(pass_, take)
     return take
 

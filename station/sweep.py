@@ -18,6 +18,7 @@ from station.reposition import confirm_in_place
 from station.request import Options, Request, Work, decide
 from station.settings import Settings
 from station.version import __version__
+from station.witnesses import record_witnesses
 
 _DISK_RESERVE_BYTES = 50_000_000
 _SPARE_STOPS_ON_PAINT = 0.8
@@ -54,6 +55,7 @@ class Sweep:
             rules.refuse_unless_overridden(self.scene, rules.refusals(self.scene, self.pass_), self.override)
             with open_bench(self.scene.dataset.folder, self.settings, operator) as bench:
                 take = self._capture(bench, work)
+        record_witnesses(self.scene, self.pass_, self.settings.truth.witnesses)
         self.scene.accept(self.pass_, take)
         return take
 

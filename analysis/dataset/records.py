@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from analysis import files
 from analysis.errors import FileError
+from analysis.options import Patch
 
 if TYPE_CHECKING:
     from analysis.mosaic import ExposureTags
@@ -175,3 +176,30 @@ class SceneRecord(Record):
         lists = [(self.accepted.get(pass_, ()), earlier.accepted.get(pass_, ())) for pass_ in PASSES]
         histories = [*lists, (self.notes, earlier.notes), (self.overrides, earlier.overrides)]
         return all(now[: len(before)] == before for now, before in histories)
+
+
+class Marking(Record):
+    patches: tuple[Patch, ...]
+    time_utc: str = Field(default_factory=now_utc)
+
+
+class Renaming(Record):
+    former_name: str
+    time_utc: str = Field(default_factory=now_utc)
+
+
+class Unpainting(Record):
+    painted_utc: str
+    """The mistaken confirmation that was taken back."""
+    time_utc: str = Field(default_factory=now_utc)
+
+
+class SceneHistory(Record):
+    """Lists that only grow, oldest first."""
+
+    witnesses: tuple[Marking, ...] = ()
+    renamings: tuple[Renaming, ...] = ()
+    unpaintings: tuple[Unpainting, ...] = ()
+
+    def continues(self, earlier: "SceneHistory") -> bool:
+        return all(getattr(self, name)[: len(before)] == before for name, before in earlier)

@@ -13,12 +13,14 @@ from analysis.dataset.records import (
     DEPTH,
     PASSES,
     CameraState,
+    Marking,
     Override,
     Pass,
     Plan,
     Polarizer,
     Remark,
     RigState,
+    SceneHistory,
     SceneRecord,
     Step,
     fingerprint,
@@ -27,6 +29,7 @@ from analysis.dataset.take import Frame, Take
 from analysis.errors import FileError, InputError
 from analysis.files import PARTIAL_SUFFIX
 from analysis.lighting import CONDITIONS, DARK
+from analysis.options import Patch
 
 if TYPE_CHECKING:
     from analysis.dataset.dataset import Dataset
@@ -147,6 +150,34 @@ class Scene:
 
     def add_override(self, refusal: str, reason: str) -> None:
         self.update(overrides=(*self.record.overrides, Override(refusal=refusal, reason=reason)))
+
+    @property
+    def history_path(self) -> Path:
+        return self.folder / "history.json"
+
+    @property
+    def history(self) -> SceneHistory:
+        return SceneHistory.load(self.history_path) if self.history_path.exists() else SceneHistory()
+
+    def add_history(self, **entries: Any) -> None:
+        history = self.history
+        grown = {name: (*getattr(history, name), entry) for name, entry in entries.items()}
+        history.model_copy(update=grown).save(self.history_path)
+
+    def witnesses(self, default: tuple[Patch, ...]) -> tuple[Patch, ...]:
+        """The patches that the scene was shot with; `default` where none were ever recorded."""
+        markings = self.history.witnesses
+        return markings[-1].patches if markings else default
+
+    def mark_witnesses(self, patches: tuple[Patch, ...]) -> None:
+        if not self.history.witnesses or self.witnesses(()) != patches:
+            self.add_history(witnesses=Marking(patches=patches))
+
+    @property
+    def former_names(self) -> tuple[str, ...]:
+        """Oldest first. Another scene may bear one of them now."""
+        names = dict.fromkeys(renaming.former_name for renaming in self.history.renamings)
+        return tuple(name for name in names if name != self.name)
 
     def takes(self, pass_: Pass) -> list[Take]:
         """Every take that has a plan, oldest first."""
