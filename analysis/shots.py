@@ -13,8 +13,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from analysis import bayer, files
+from analysis import bayer, recipes
 from analysis.arrays import Array, Image, Mask, Plane
+from analysis.cache import Entry
 from analysis.darks import Dark
 from analysis.dataset import Burst, Scene
 from analysis.dataset.records import TRUTH_PASSES, CameraState, Pass, Record, fingerprint
@@ -24,8 +25,6 @@ from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 from analysis.raw import Average, average
 
-_RECIPE = 1
-"""Raised when a change makes stored shots wrong."""
 CODES_PER_UNIT = 61_000
 BLACK_CODE = 3_000
 """Leaves room for noise below black."""
@@ -51,24 +50,29 @@ class ShotRecord(Record):
 @dataclass(frozen=True)
 class Shot:
     path: Path
-    """Of its arrays; the record beside them is written last."""
+    """Of its arrays. The stem is its key."""
+
+    @property
+    def entry(self) -> Entry[ShotRecord]:
+        return Entry(self.path.parent, f"{self.path.stem}.json", ShotRecord, self.path.stem)
 
     @cached_property
     def record(self) -> ShotRecord:
-        record = ShotRecord.load_derived(self.path.with_suffix(".json"))
+        record = self.entry.peek()
         if record is None:
-            raise _damaged(self.path.with_suffix(".json"))
+            raise self._damaged()
         return record
 
     def exists(self) -> bool:
-        return self.path.exists() and ShotRecord.load_derived(self.path.with_suffix(".json")) is not None
+        """And is whole."""
+        return self.entry.load() is not None
 
     def gain_over(self, other: "Shot") -> float:
         """How many times brighter its exposure settings are than the other shot's."""
         return self.record.camera.tags().gain_over(other.record.camera.tags())
 
     def codes(self) -> Array:
-        return _read_array(self.path, "codes")
+        return self._array("codes")
 
     def mosaic(self) -> Plane:
         return _values(self.codes())
@@ -81,7 +85,7 @@ class Shot:
 
     def untrusted_samples(self) -> Mask:
         """(rows, columns): saturated in any frame, or hot."""
-        bits = np.unpackbits(_read_array(self.path, "untrusted"), axis=1, count=self.record.shape[1])
+        bits = np.unpackbits(self._array("untrusted"), axis=1, count=self.record.shape[1])
         return np.asarray(bits.view(bool))
 
     def trusted(self, image: Image, min_snr: float, gain: float = 1.0) -> Mask:
@@ -95,11 +99,28 @@ class Shot:
         )
 
     def thumbnails(self) -> Array:
-        return _read_array(self.path, "thumbnails")
+        return self._array("thumbnails")
 
     def save(self, record: ShotRecord, codes: Array, untrusted: Mask, thumbnails: Array) -> None:
-        _write_arrays(self.path, codes=codes, untrusted=np.packbits(untrusted, axis=1), thumbnails=thumbnails)
-        record.save(self.path.with_suffix(".json"), durable=False)
+        def write(out: Path) -> ShotRecord:
+            bits = np.packbits(untrusted, axis=1)
+            np.savez(
+                out / self.path.name, allow_pickle=False, codes=codes, untrusted=bits, thumbnails=thumbnails
+            )
+            return record
+
+        self.entry.put(write)
+
+    def _array(self, name: str) -> Array:
+        try:
+            with np.load(self.path) as arrays:  # which checks the array's own CRC
+                return np.asarray(arrays[name])
+        except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
+            self.entry.discard()
+            raise self._damaged() from error
+
+    def _damaged(self) -> FileError:
+        return FileError(f"{self.path} was removed or damaged while in use.", "Try again, which rebuilds it.")
 
 
 def shots_folder(scene: Scene) -> Path:
@@ -109,7 +130,9 @@ def shots_folder(scene: Scene) -> Path:
 def shot_of(scene: Scene, burst: Burst, flip: int) -> Shot:
     """Named by its inputs, so that a stored shot is never stale."""
     darks = burst.darks()
-    return Shot(shots_folder(scene) / f"{fingerprint(_RECIPE, burst.key, darks and darks.key, flip)}.npz")
+    return Shot(
+        shots_folder(scene) / f"{fingerprint(recipes.SHOT, burst.key, darks and darks.key, flip)}.npz"
+    )
 
 
 def scene_flip(scene: Scene) -> int:
@@ -186,22 +209,3 @@ def _values(codes: Array) -> Array:
     values = np.subtract(codes, BLACK_CODE, dtype=np.float32)
     values /= CODES_PER_UNIT
     return values
-
-
-def _write_arrays(path: Path, **arrays: Array) -> None:
-    with files.replacing(path) as partial, partial.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
-
-
-def _read_array(path: Path, name: str) -> Array:
-    try:
-        with np.load(path) as arrays:
-            return np.asarray(arrays[name])
-    except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
-        raise _damaged(path) from error
-
-
-def _damaged(path: Path) -> FileError:
-    return FileError(
-        f"{path} is missing or damaged.", f"Delete {path.parents[1]} and run `station truth` to rebuild it."
-    )

@@ -14,7 +14,7 @@ from analysis.quality.check import check_scene
 from analysis.report.page import write_index
 from analysis.truth import load_truth
 from analysis.truth.build import Built, build_truth, has_truth_passes, refuse_failed
-from analysis.truth.record import current_truth, truth_path
+from analysis.truth.record import truth_path
 from station.rules import refuse_blank_reason
 
 
@@ -48,8 +48,7 @@ def build_truths(
             errors.append(outcome)
             continue
         built.append(outcome)
-        if override and has_truth_passes(scene):
-            _record_override(scene, load_truth(scene).record.failures, "truth", override)
+        _record_override(scene, outcome.failures, "truth", override or "")
     if built:
         write_index(dataset)
     if errors:
@@ -108,13 +107,9 @@ def export_truths(
         if name is None and not truth_path(scene).exists():
             notes.append(f"{scene.name} is left out: it has no ground truth yet.")
             continue
-        truths.append(load_truth(scene))
+        truths.append(load_truth(scene, override=override, progress=progress))
         failures.append(truths[-1].record.failures or failed)
         refuse_failed(scene, failures[-1], override)
-        if current_truth(scene, options) is None:
-            notes.append(
-                f"{scene.name} has changed since its truth was built; run `station truth` to include that."
-            )
     if not truths:
         raise InputError("No scene has ground truth yet.", "Build it with `station truth`.")
     for truth, failed in zip(truths, failures, strict=True):

@@ -24,7 +24,7 @@ from analysis.dataset import Dataset
 from analysis.decompose.method import Inputs
 from analysis.errors import InputError
 from analysis.export.manifest import MANIFEST_NAME, Manifest
-from analysis.truth.extras import depth_files
+from analysis.truth.extras import dense_depth
 from analysis.truth.layers import Truth, load_truth
 from analysis.truth.record import truth_path
 
@@ -91,7 +91,7 @@ def export(folder: Path) -> Suite:
 
 
 def _stored_scene(truth: Truth) -> _Scene:
-    depth = [path for path in depth_files(truth.scene) if path.name == "depth.tif"]
+    depth = [path for name, path in dense_depth(truth).files.items() if name == "depth.tif"]
     return _Scene(
         truth.scene.name,
         _StoredReader(truth),

@@ -35,7 +35,6 @@ PREVIEWS = {
     "color_in_depth.jpg": "Colour in the depth camera",
 }
 """The pictures in `previews/`, and their captions."""
-RECORD_NAME = "depth.json"
 PREVIEW_WIDTH = 640
 TRUSTED = 0.5
 FACTORY_TOLERANCE_PX = 6
@@ -66,7 +65,7 @@ def build_scene_depth(
     out: Path,
     progress: Progress = silent,
 ) -> SceneDepth:
-    """Write `FILES`, `PREVIEWS` and lastly `RECORD_NAME` into `out`.
+    """Write `FILES` and `PREVIEWS` into `out`.
 
     The best guide is the gray pass under both white lamps, whose edges are shape and not paint.
     """
@@ -87,7 +86,6 @@ def build_scene_depth(
     normal_codes, trust_codes = images.quantize((normals + 1) / 2, np.uint8), images.quantize(trust, np.uint8)
     colours = color_in_depth(guide, registration)
 
-    (out / RECORD_NAME).unlink(missing_ok=True)
     images.write_image(out / "depth.tif", depth_mm)
     for name, codes in (("normals.png", normal_codes), ("depth_confidence.png", trust_codes)):
         images.write_image(
@@ -116,7 +114,7 @@ def build_scene_depth(
     }
     for name, picture in pictures.items():
         images.write_image(out / "previews" / name, preview.shrink(picture, PREVIEW_WIDTH))
-    record = SceneDepth(
+    return SceneDepth(
         samples=len(samples.value),
         flying=registration.flying,
         occluded=registration.occluded,
@@ -128,8 +126,6 @@ def build_scene_depth(
         needs_recheck=calibration.needs_recheck,
         notes=_notes(calibration),
     )
-    record.save(out / RECORD_NAME, durable=False)
-    return record
 
 
 def _refuse_other_depth_camera(measurement: StoredDepth, calibration: CameraCalibration) -> None:

@@ -13,12 +13,13 @@ from analysis import files, images
 from analysis.arrays import Array
 from analysis.dataset import Dataset
 from analysis.dataset.records import FORMAT_VERSION, fingerprint
+from analysis.depth.scene import FILES
 from analysis.errors import FileError, InputError
 from analysis.export.manifest import MANIFEST_NAME, ExportedCondition, ExportedScene, Manifest
 from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
-from analysis.report.figures import previews_folder
-from analysis.truth.extras import color_matrix, depth_files, depth_record
+from analysis.report.previews import previews
+from analysis.truth.extras import color_matrix, dense_depth
 from analysis.truth.layers import Truth, all_channels
 
 _LAYERS = ("shading", "diffuse", "reflectance", "illumination", "original", "specular")
@@ -85,7 +86,7 @@ def _existing_manifest(dataset: Dataset, out: Path) -> Manifest:
 
 
 def _describe(truth: Truth, srgb: bool, override: str | None) -> ExportedScene:
-    record, matrix, depth = truth.record, color_matrix(truth), depth_record(truth.scene)
+    record, matrix, depth = truth.record, color_matrix(truth), dense_depth(truth).record
     if srgb and matrix is None:
         raise InputError(
             f"{truth.scene.name} has no colour calibration.", "Run `station calibrate color` first."
@@ -105,7 +106,7 @@ def _describe(truth: Truth, srgb: bool, override: str | None) -> ExportedScene:
         fitted_jointly=record.joint,
         gray_paint_rgb=record.options.gray_paint_rgb,
         objects_mask="supplied" if record.own_objects_mask else "automatic",
-        depth=depth,
+        depth=depth and depth.model_dump(mode="json") | {"files": FILES},
         camera_to_srgb=None if matrix is None else matrix.tolist(),
         failed_checks=record.failures,
         override=override if record.failures else None,
@@ -158,9 +159,9 @@ def _contents(truth: Truth, srgb: bool, progress: Progress) -> Iterator[tuple[st
     yield f"{scene}/reflectance.tif", fresh.reflectance
     yield f"{scene}/mask.png", all_channels(fresh.reflectance_valid)
     yield f"{scene}/objects.png", fresh.objects
-    for path in depth_files(truth.scene):
+    for path in dense_depth(truth).files.values():
         yield f"{scene}/{'' if path.name == 'depth.tif' else 'depth/'}{path.name}", path
-    for path in sorted(previews_folder(truth).glob("*.jpg")):
+    for path in previews(truth).paths():
         yield f"previews/{scene}/{path.name}", path
 
 

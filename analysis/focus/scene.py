@@ -1,14 +1,15 @@
 """A dataset's focus pass: fused, registered to the color pass, decomposed and scored."""
 
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from analysis import images, preview, srgb
+from analysis import images, preview, recipes, srgb
 from analysis.arrays import Array, Image, Mask
 from analysis.benchmark.metrics import METRICS
+from analysis.cache import Entry, prune
 from analysis.dataset import Burst, Scene
 from analysis.dataset.records import Record, fingerprint
 from analysis.decompose.files import PREVIEW_WIDTH, shown, side_by_side
@@ -21,11 +22,10 @@ from analysis.focus import align
 from analysis.focus.fusion import Fusion, fuse_stack
 from analysis.focus.stack import Stack
 from analysis.progress import Progress, silent
-from analysis.shots import Shot, develop_shots
-from analysis.truth.layers import Truth, load_truth
+from analysis.shots import Shot, develop_shots, scene_flip, shot_of
+from analysis.truth.layers import Truth, stored_truth
+from analysis.truth.settings import truth_options
 
-_RECIPE = 1
-"""Raised when a change makes stored results wrong."""
 MIN_AGREEMENT = 0.9
 SCORED_METHODS = ("rgbf", "square-root", "constant-reflectance")
 SCORED_METRICS = ("grosse-lmse", "si-mse")
@@ -34,7 +34,6 @@ SCORED_METRICS = ("grosse-lmse", "si-mse")
 class FocusRecord(Record):
     """What `derived/<scene>/focus/<condition>/record.json` says."""
 
-    key: str
     condition: str
     take: str
     shots: list[str]
@@ -52,55 +51,40 @@ class FocusRecord(Record):
 
 def build_scene_focus(scene: Scene, progress: Progress = silent) -> list[FocusRecord]:
     """Build whatever is out of date. A bracket that cannot be fused gets a `note` and stops nothing else."""
-    truth = None
-    with suppress(InputError):
-        truth = load_truth(scene)
-    records = []
+    truth = stored_truth(scene, truth_options(scene.dataset))
+    folder, flip, entries, records = scene.derived / "focus", scene_flip(scene), [], []
     for condition, bracket in scene.brackets().items():
-        shots = develop_shots(scene, bracket, progress)
         color = scene.bursts("color").get(condition)
-        names = [shot.path.name for shot in shots]
-        key = fingerprint(_RECIPE, names, color and color.key, truth and truth.record.key)
-        path = _folder(scene, condition) / "record.json"
-        record = FocusRecord.load_derived(path)
-        if record is None or record.key != key or (record.parameters and not _complete(scene, condition)):
-            for stale in (path, *_results(scene, condition)):
-                stale.unlink(missing_ok=True)
-            record = FocusRecord(key=key, condition=condition, take=bracket[0].take.name, shots=names)
-            record = record.model_copy(update=_build(scene, condition, shots, color, truth, progress))
-            record.save(path, durable=False)
-        records.append(record)
+        names = [shot_of(scene, burst, flip).path.name for burst in (*bracket, color) if burst]
+        key = fingerprint(recipes.FOCUS, names, truth and truth.record.key)
+        entries.append(Entry(folder, f"{condition}/record.json", FocusRecord, key))
+        records.append(entries[-1].get(partial(_record, scene, bracket, color, truth, progress)))
+    prune(folder, entries)
     return records
 
 
-def slice_previews(scene: Scene, condition: str, width: int = 1024) -> list[Array]:
-    """A bracket's slices from near to far, as 8-bit sRGB at one exposure, at most `width` wide."""
-    bracket = scene.brackets().get(condition)
-    if bracket is None:
-        raise InputError(f"{scene.name} has no finished focus pass under {condition}.")
-    slices = [
-        _in_srgb(preview.shrink(shot.binned(width), width), shot) for shot in develop_shots(scene, bracket)
-    ]
-    white = preview.white_point(slices[len(slices) // 2])
-    return [preview.display(image, white) for image in slices]
+def _record(
+    scene: Scene,
+    bracket: list[Burst],
+    color: Burst | None,
+    truth: Truth | None,
+    progress: Progress,
+    out: Path,
+) -> FocusRecord:
+    condition, shots = bracket[0].condition, develop_shots(scene, bracket, progress)
+    record = FocusRecord(
+        condition=condition, take=bracket[0].take.name, shots=[shot.path.name for shot in shots]
+    )
+    return record.model_copy(update=_build(out, scene, condition, shots, color, truth, progress))
 
 
-def _folder(scene: Scene, condition: str) -> Path:
-    return scene.derived / "focus" / condition
-
-
-def _results(scene: Scene, condition: str) -> list[Path]:
-    layers = [
-        _folder(scene, condition) / f"{name}.tif" for name in ("fused", "reflectance", "shading", "depth")
-    ]
-    return layers + [_folder(scene, "previews") / f"{condition}-{name}.jpg" for name in ("layers", "depth")]
-
-
-def _complete(scene: Scene, condition: str) -> bool:
-    return all(path.exists() for path in _results(scene, condition))
+def _results(out: Path, condition: str) -> list[Path]:
+    layers = [out / condition / f"{name}.tif" for name in ("fused", "reflectance", "shading", "depth")]
+    return layers + [out / "previews" / f"{condition}-{name}.jpg" for name in ("layers", "depth")]
 
 
 def _build(
+    out: Path,
     scene: Scene,
     condition: str,
     shots: list[Shot],
@@ -146,7 +130,7 @@ def _build(
         np.hstack([fused, layers]),
         preview.heat_map(np.where(mask, depth, np.nan), 0, len(shots) - 1),
     )
-    for path, pixels in zip(_results(scene, condition), contents, strict=True):
+    for path, pixels in zip(_results(out, condition), contents, strict=True):
         images.write_image(path, pixels)
     return found | {"parameters": result.parameters, "scores": scores}
 

@@ -1,7 +1,7 @@
 """Every check that a scene's finished passes allow."""
 
-import shutil
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from analysis.arrays import Mask
 from analysis.dataset import Scene
@@ -21,7 +21,7 @@ from analysis.quality.findings import Finding, judged, note
 from analysis.quality.pictures import Pictures
 from analysis.quality.shot_checks import check_shot
 from analysis.quality.unpainted import LEAST_UNPAINTED_SHARE, Gain, find_change, measure_gain
-from analysis.quality.verdict import Verdict, stored_verdict, verdict_key, verdict_path
+from analysis.quality.verdict import Verdict, verdict_entry
 from analysis.quality.views import View, Views, patch_mask
 from analysis.shots import develop_pass, develop_shots
 
@@ -33,20 +33,15 @@ def check_scene(scene: Scene, options: TruthOptions, progress: Progress = silent
     """Check the scene, or return the stored verdict if nothing has changed since."""
     if not scene.record.accepted:
         raise InputError(f"{scene.name} has no finished pass to check.", "Sweep its gray pass first.")
-    verdict = stored_verdict(scene, options)
-    if verdict is None:
-        key = verdict_key(scene, options)
-        shutil.rmtree(scene.derived / "findings", ignore_errors=True)
-        checks = _Checks(scene, options, progress, Pictures(scene))
+
+    def build(out: Path) -> Verdict:
+        checks = _Checks(scene, options, progress, Pictures(scene, out))
         checks.run()
-        verdict = Verdict(
-            key=key,
-            findings=checks.findings,
-            color_gains=checks.color_gains,
-            specular_gains=checks.specular_gains,
+        return Verdict(
+            findings=checks.findings, color_gains=checks.color_gains, specular_gains=checks.specular_gains
         )
-        verdict.save(verdict_path(scene), durable=False)
-    return verdict
+
+    return verdict_entry(scene, options).get(build)
 
 
 @dataclass

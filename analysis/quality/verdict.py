@@ -1,18 +1,14 @@
 """The stored result of checking a scene. Reading it needs no image library."""
 
-from pathlib import Path
-
+from analysis import recipes
+from analysis.cache import Entry
 from analysis.dataset import Scene
 from analysis.dataset.records import PASSES, Pass, Record, fingerprint
 from analysis.options import TruthOptions
 from analysis.quality.findings import Finding
 
-_RECIPE = 1
-"""Raised when a change makes stored verdicts wrong."""
-
 
 class Verdict(Record):
-    key: str
     findings: list[Finding]
     color_gains: dict[str, float] = {}
     """Color over gray on unpainted areas, exposure included: what `truth` divides out."""
@@ -42,17 +38,17 @@ class Verdict(Record):
         return not self.failures
 
 
-def verdict_path(scene: Scene) -> Path:
-    return scene.derived / "check.json"
-
-
 def verdict_key(scene: Scene, options: TruthOptions, passes: tuple[Pass, ...] = PASSES) -> str:
     """Takes never change once accepted, so their names and times stand for their frames."""
     takes = {pass_: [(t.name, t.plan.created_utc) for t in scene.accepted_takes(pass_)] for pass_ in passes}
-    return fingerprint(_RECIPE, takes, options.model_dump(exclude={"gray_paint_rgb"}))
+    return fingerprint(recipes.VERDICT, takes, options.model_dump(exclude={"gray_paint_rgb"}))
+
+
+def verdict_entry(scene: Scene, options: TruthOptions) -> Entry[Verdict]:
+    """Its files are the findings' pictures, whose paths hold the scene's name."""
+    return Entry(scene.derived, "check.json", Verdict, fingerprint(verdict_key(scene, options), scene.name))
 
 
 def stored_verdict(scene: Scene, options: TruthOptions) -> Verdict | None:
     """None when the scene has not been checked as it is now."""
-    verdict = Verdict.load_derived(verdict_path(scene))
-    return verdict if verdict and verdict.key == verdict_key(scene, options) else None
+    return verdict_entry(scene, options).peek()

@@ -7,12 +7,14 @@ from typing import Any
 import jinja2
 
 from analysis import files
+from analysis.cache import Entry
 from analysis.dataset import Dataset, Scene
+from analysis.dataset.records import Record
 from analysis.lighting import LEFT_FILTERS, RIGHT_FILTERS
 from analysis.quality.alignment import reference_condition
 from analysis.quality.verdict import Verdict
-from analysis.report.figures import previews_folder, write_previews
-from analysis.truth.extras import depth_pictures, focus_pictures, focus_scores
+from analysis.report.previews import previews
+from analysis.truth.extras import Extras
 from analysis.truth.layers import Truth
 
 _TEMPLATES = jinja2.Environment(
@@ -31,10 +33,9 @@ def report_path(scene: Scene) -> Path:
     return scene.derived / "report.html"
 
 
-def write_report(scene: Scene, truth: Truth | None, verdict: Verdict, notes: list[str]) -> Path:
+def write_report(scene: Scene, truth: Truth | None, verdict: Verdict, extras: Extras) -> Path:
     detailed: list[str] = []
     if truth:
-        write_previews(truth)
         with_highlights = [name for name, record in truth.record.conditions.items() if record.specular]
         detailed = list(dict.fromkeys([reference_condition(list(truth.conditions)), *with_highlights]))
     return _render(
@@ -42,15 +43,15 @@ def write_report(scene: Scene, truth: Truth | None, verdict: Verdict, notes: lis
         report_path(scene),
         scene=scene,
         truth=truth,
-        previews=truth and previews_folder(truth),
+        previews=truth and previews(truth).folder,
         detailed=detailed,
         verdict=verdict,
-        notes=notes,
+        notes=extras.notes,
         left_filters=LEFT_FILTERS,
         right_filters=RIGHT_FILTERS,
-        depth=depth_pictures(scene),
-        focus=focus_pictures(scene),
-        focus_scores=focus_scores(scene),
+        depth=extras.depth.pictures,
+        focus=extras.focus_pictures,
+        focus_scores={record.condition: record.scores for record in extras.focus if record.scores},
     )
 
 
@@ -61,6 +62,11 @@ def write_index(dataset: Dataset) -> Path:
 
 def _render(template: str, path: Path, **values: Any) -> Path:
     page = _TEMPLATES.get_template(template).render(**values).encode()
-    if not path.exists() or path.read_bytes() != page:
-        files.write_bytes(path, page)
+
+    def write(out: Path) -> Record:
+        (out / path.name).write_bytes(page)
+        return Record()
+
+    # Filling a template is quick, so the page itself stands for its many inputs.
+    Entry(path.parent, f".{path.stem}.json", Record, files.checksum(page)).get(write)
     return path

@@ -7,6 +7,7 @@ import numpy as np
 
 from analysis import images
 from analysis.arrays import Image
+from analysis.cache import prune
 from analysis.dataset import Scene
 from analysis.dataset.records import TRUTH_PASSES
 from analysis.errors import InputError, QualityError
@@ -17,11 +18,21 @@ from analysis.quality.unpainted import white_conditions
 from analysis.quality.verdict import Verdict
 from analysis.quality.views import LIT_SHARE, VIEW_COLUMNS
 from analysis.report.page import write_report
-from analysis.shots import Shot, develop_pass, develop_shots, shots_folder
+from analysis.shots import Shot, develop_pass, scene_flip, shot_of, shots_folder
+from analysis.staging import clear_leftovers, locked
 from analysis.truth.extras import build_extras
-from analysis.truth.layers import Truth
+from analysis.truth.layers import Truth, stored_truth
 from analysis.truth.objects import find_objects, own_objects
-from analysis.truth.record import ConditionRecord, TruthRecord, truth_key, truth_path
+from analysis.truth.record import (
+    OBJECTS_NAME,
+    Choices,
+    ConditionRecord,
+    TruthRecord,
+    choices_entry,
+    last_choices,
+    truth_entry,
+    truth_key,
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,8 @@ class Built:
     rebuilt: bool
     report: Path
     notes: list[str]
+    failures: list[str]
+    """Those that were overridden."""
 
 
 def has_truth_passes(scene: Scene) -> bool:
@@ -58,6 +71,32 @@ def build_truth(
         raise InputError(
             f"{scene.name} needs a finished gray and color pass.", "See `station status` for its next step."
         )
+    with locked(scene.folder):  # a second builder waits, and then finds the work done
+        return _build(scene, options, joint, override, progress)[0]
+
+
+def rebuild_truth(scene: Scene, options: TruthOptions, override: str | None, progress: Progress) -> Truth:
+    """As it was last asked for. An earlier override covers only the failures that it was given for."""
+    if not has_truth_passes(scene):
+        raise InputError(
+            f"{scene.name} has no ground truth: it needs a finished gray and color pass.",
+            "See `station status` for its next step.",
+        )
+    with locked(scene.folder):
+        last = last_choices(scene)
+        if override is None and set(check_scene(scene, options, progress).truth_failures) <= set(
+            last.failures
+        ):
+            override = last.override
+        truth = _build(scene, options, last.joint, override, progress)[1]
+    assert truth is not None
+    return truth
+
+
+def _build(
+    scene: Scene, options: TruthOptions, joint: bool, override: str | None, progress: Progress
+) -> tuple[Built, Truth | None]:
+    clear_leftovers(scene.derived)
     verdict = check_scene(scene, options, progress)
     truth, rebuilt = None, False
     if has_truth_passes(scene):
@@ -67,39 +106,33 @@ def build_truth(
                 f"No ratio can be taken for {scene.name}. {obstacle}", "No override lifts this."
             )
         refuse_failed(scene, verdict.truth_failures, override)
-        truth = _stored_truth(scene, truth_key(scene, options, joint))
-        rebuilt = truth is None
-        truth = truth or _build_layers(scene, options, verdict, joint, override, progress)
-    notes = build_extras(scene, truth, progress)
-    return Built(scene.name, rebuilt, write_report(scene, truth, verdict, notes), notes)
-
-
-def _stored_truth(scene: Scene, key: str) -> Truth | None:
-    record = TruthRecord.load_derived(truth_path(scene))
-    if record is None or record.key != key or not (scene.derived / "objects.png").exists():
-        return None
-    return (
-        Truth(scene, record)
-        if all(Shot(shots_folder(scene) / n).exists() for n in _shot_names(record))
-        else None
-    )
-
-
-def _shot_names(record: TruthRecord) -> set[str]:
-    return {name for c in record.conditions.values() for name in (c.gray, c.color, c.specular) if name}
+        truth = stored_truth(scene, options)
+        if truth is None or truth.record.joint != joint:
+            entry = truth_entry(scene, truth_key(scene, options, joint))
+            record = entry.put(
+                lambda out: _build_layers(out, scene, options, verdict, joint, override, progress)
+            )
+            truth, rebuilt = Truth(scene, record), True
+            _prune_shots(truth)
+        choices = Choices(**truth.record.model_dump(include=set(Choices.model_fields)))
+        if choices_entry(scene).peek() != choices:
+            choices_entry(scene).put(lambda _: choices)
+    extras = build_extras(scene, truth, progress)
+    report = write_report(scene, truth, verdict, extras)
+    return Built(scene.name, rebuilt, report, extras.notes, truth.record.failures if truth else []), truth
 
 
 def _build_layers(
+    out: Path,
     scene: Scene,
     options: TruthOptions,
     verdict: Verdict,
     joint: bool,
     override: str | None,
     progress: Progress,
-) -> Truth:
+) -> TruthRecord:
     key = truth_key(scene, options, joint)
-    plain = [develop_pass(scene, pass_, progress) for pass_ in TRUTH_PASSES]
-    gray, color, specular = plain
+    gray, color, specular = (develop_pass(scene, pass_, progress) for pass_ in TRUTH_PASSES)
     if joint:
         from analysis.truth.joint import fit_jointly
 
@@ -118,7 +151,8 @@ def _build_layers(
         if own_mask
         else find_objects(pooled[0], pooled[1], options.witnesses, shape)
     )
-    record = TruthRecord(
+    images.write_mask(out / OBJECTS_NAME, objects)
+    return TruthRecord(
         key=key,
         setup=scene.setup_of("gray") or "",
         takes={pass_: [take.name for take in scene.accepted_takes(pass_)] for pass_ in TRUTH_PASSES},
@@ -139,13 +173,6 @@ def _build_layers(
             for condition, gain in gains.items()
         },
     )
-    images.write_mask(scene.derived / "objects.png", objects)
-    record.save(truth_path(scene), durable=False)
-    slices = develop_shots(scene, [burst for bracket in scene.brackets().values() for burst in bracket])
-    _delete_shots_except(
-        scene, _shot_names(record) | {s.path.name for s in (*slices, *(s for p in plain for s in p.values()))}
-    )
-    return Truth(scene, record)
 
 
 def _spread(shading: Image, diffuse: Image, pooled_shading: Image, pooled_diffuse: Image) -> float:
@@ -156,7 +183,13 @@ def _spread(shading: Image, diffuse: Image, pooled_shading: Image, pooled_diffus
     return float(np.median(np.abs(ratios - 1))) if ratios.size else 0.0
 
 
-def _delete_shots_except(scene: Scene, names: set[str]) -> None:
-    for path in shots_folder(scene).iterdir():
-        if path.with_suffix(".npz").name not in names:
-            path.unlink(missing_ok=True)
+def _prune_shots(truth: Truth) -> None:
+    """Keep the shots of every burst that counts, and those made from them that the truth uses."""
+    scene = truth.scene
+    bursts = [burst for pass_ in TRUTH_PASSES for burst in scene.bursts(pass_).values()]
+    bursts += [burst for bracket in scene.brackets().values() for burst in bracket]
+    flip, folder = scene_flip(scene), shots_folder(scene)
+    shots = [shot_of(scene, burst, flip) for burst in bursts] + [
+        Shot(folder / n) for n in truth.record.shot_names()
+    ]
+    prune(folder, [shot.entry for shot in shots])

@@ -1,98 +1,101 @@
-"""What is built beside the layers: dense depth, and the results of the focus pass."""
+"""What is built beside the layers: dense depth, and the results of the focus pass.
 
-import shutil
+Neither is ground truth, so what stands in its way becomes a note and holds up nothing else.
+"""
+
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analysis import files
+from analysis import recipes
 from analysis.arrays import Array
+from analysis.cache import Entry, prune
 from analysis.calibration import store
 from analysis.dataset import Scene
 from analysis.dataset.records import fingerprint
-from analysis.depth.scene import FILES, PREVIEWS, RECORD_NAME, SceneDepth, build_scene_depth
+from analysis.depth.scene import FILES, PREVIEWS, SceneDepth, build_scene_depth
 from analysis.errors import InputError
-from analysis.progress import Progress
+from analysis.progress import Progress, silent
 from analysis.quality.alignment import reference_condition
 from analysis.truth.layers import Truth
 
+if TYPE_CHECKING:
+    from analysis.focus.scene import FocusRecord
 
-def build_extras(scene: Scene, truth: Truth | None, progress: Progress) -> list[str]:
-    """Returns what the operator should know. Neither is ground truth, so neither can hold it up."""
-    notes: list[str] = []
+
+@dataclass(frozen=True)
+class DenseDepth:
+    """Empty but for its notes where the scene has none."""
+
+    notes: tuple[str, ...] = ()
+    record: SceneDepth | None = None
+    key: str | None = None
+    files: dict[str, Path] = field(default_factory=dict)
+    """By name."""
+    pictures: dict[str, Path] = field(default_factory=dict)
+    """By caption."""
+
+
+@dataclass(frozen=True)
+class Extras:
+    depth: DenseDepth
+    focus: "list[FocusRecord]"
+    focus_pictures: dict[str, Path]
+    """By caption."""
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.depth.notes, *(record.note for record in self.focus if record.note)]
+
+
+def build_extras(scene: Scene, truth: Truth | None, progress: Progress) -> Extras:
+    depth = dense_depth(truth, progress) if truth else DenseDepth()
+    if not scene.brackets():
+        prune(scene.derived / "focus")
+        return Extras(depth, [], {})
+    from analysis.focus.scene import build_scene_focus
+
+    records = build_scene_focus(scene, progress)
+    pictures = sorted((scene.derived / "focus" / "previews").glob("*.jpg"))
+    return Extras(depth, records, {path.stem.replace("-", " "): path for path in pictures})
+
+
+def dense_depth(truth: Truth, progress: Progress = silent) -> DenseDepth:
+    """As the scene and its calibration are now: built first if it is absent, stale or damaged."""
+    folder = truth.scene.derived / "depth"
     try:
-        notes += _build_depth(truth, progress) if truth else []
+        depth = _dense_depth(truth, folder, progress)
     except InputError as error:
-        shutil.rmtree(_depth_folder(scene), ignore_errors=True)
-        notes.append(f"There is no dense depth. {error}")
-    if scene.brackets():
-        from analysis.focus.scene import build_scene_focus
-
-        notes += [record.note for record in build_scene_focus(scene, progress) if record.note]
-    return notes
+        depth = DenseDepth((f"There is no dense depth. {error}",))
+    if depth.record is None:
+        prune(folder)
+    return depth
 
 
-def _build_depth(truth: Truth, progress: Progress) -> list[str]:
-    scene, folder = truth.scene, _depth_folder(truth.scene)
+def _dense_depth(truth: Truth, folder: Path, progress: Progress) -> DenseDepth:
+    scene = truth.scene
     take = scene.depth_take()
-    measured = take.depth() if take else None
-    if take is None or measured is None:
-        shutil.rmtree(folder, ignore_errors=True)
-        return []
+    frame = take.depth_frame() if take else None
+    if take is None or frame is None:
+        return DenseDepth()
     calibration = store.load_cameras(scene.dataset, truth.record.setup)
     if calibration is None:
         raise InputError(
             store.why_no_cameras(scene.dataset, truth.record.setup), "Run `station calibrate cameras`."
         )
     guide = truth[reference_condition(list(truth.conditions))]
-    key, stamp = (
-        fingerprint(take.plan.created_utc, calibration.model_dump(), guide.record.gray),
-        folder / "key.txt",
-    )
-    record = SceneDepth.load_derived(folder / RECORD_NAME)
-    if not (record and stamp.exists() and stamp.read_text() == key and len(depth_files(scene)) == len(FILES)):
-        stamp.unlink(missing_ok=True)
-        record = build_scene_depth(measured, calibration, guide.shading, folder, progress)
-        files.write_text(stamp, key)
-    return list(record.notes)
 
+    def build(out: Path) -> SceneDepth:
+        measured = take.depth()
+        assert measured is not None
+        return build_scene_depth(measured, calibration, guide.shading, out, progress)
 
-def _depth_folder(scene: Scene) -> Path:
-    return scene.derived / "depth"
-
-
-def depth_files(scene: Scene) -> list[Path]:
-    return [path for name in FILES if (path := _depth_folder(scene) / name).exists()]
-
-
-def depth_pictures(scene: Scene) -> dict[str, Path]:
-    """By caption."""
-    folder = _depth_folder(scene) / "previews"
-    return {caption: folder / name for name, caption in PREVIEWS.items() if (folder / name).exists()}
-
-
-def depth_record(scene: Scene) -> dict[str, Any] | None:
-    record = SceneDepth.load_derived(_depth_folder(scene) / RECORD_NAME)
-    return None if record is None else record.model_dump(mode="json") | {"files": FILES}
-
-
-def focus_pictures(scene: Scene) -> dict[str, Path]:
-    """By caption."""
-    return {
-        path.stem.replace("-", " "): path
-        for path in sorted((scene.derived / "focus" / "previews").glob("*.jpg"))
-    }
-
-
-def focus_scores(scene: Scene) -> dict[str, dict[str, dict[str, float]]]:
-    """By condition, then by method, then by layer and metric."""
-    paths = sorted((scene.derived / "focus").glob("*/record.json"))
-    if not paths:
-        return {}
-    from analysis.focus.scene import FocusRecord
-
-    return {record.condition: record.scores for record in map(FocusRecord.load, paths) if record.scores}
+    key = fingerprint(recipes.DEPTH, frame.sidecar.sha256, calibration.model_dump(), guide.record.gray)
+    record = Entry(folder, "depth.json", SceneDepth, key).get(build)
+    pictures = {caption: folder / "previews" / name for name, caption in PREVIEWS.items()}
+    return DenseDepth(record.notes, record, key, {name: folder / name for name in FILES}, pictures)
 
 
 def color_matrix(truth: Truth) -> Array | None:

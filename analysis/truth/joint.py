@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 
+from analysis import recipes
 from analysis.arrays import Array
 from analysis.dataset.records import fingerprint
 from analysis.errors import InputError
@@ -20,7 +21,7 @@ _GAIN_PRIOR = 0.05
 
 def fit_jointly(shots: dict[str, Shot]) -> dict[str, Shot]:
     """One pass's shots with each sample replaced by its fitted value, on the shot's own exposure scale."""
-    key = fingerprint([shot.path.name for shot in shots.values()])
+    key = fingerprint(recipes.JOINT_FIT, [shot.path.name for shot in shots.values()])
     fitted = {condition: Shot(shot.path.with_stem(f"{key}-{condition}")) for condition, shot in shots.items()}
     if all(shot.exists() for shot in fitted.values()):
         return fitted

@@ -12,9 +12,11 @@ from analysis.dataset import Scene
 from analysis.errors import InputError
 from analysis.lighting import spelled_condition
 from analysis.options import TruthOptions
+from analysis.progress import Progress, silent
 from analysis.quality.unpainted import white_conditions
 from analysis.shots import Shot, shots_folder
-from analysis.truth.record import ConditionRecord, TruthRecord, truth_path
+from analysis.truth.record import OBJECTS_NAME, ConditionRecord, TruthRecord, current_truth, truth_entry
+from analysis.truth.settings import truth_options
 
 LEAST_DIFFUSE_SNR = 3.0
 """Dark paint is rightly dark, so the numerator need only be told from zero."""
@@ -109,7 +111,7 @@ class Layers:
 
 @dataclass(frozen=True)
 class Truth:
-    """One scene's ground truth as last built. `truth["OB"]` gives a condition's layers."""
+    """One scene's ground truth. `truth["OB"]` gives a condition's layers."""
 
     scene: Scene
     record: TruthRecord
@@ -143,13 +145,15 @@ class Truth:
 
     @cached_property
     def objects(self) -> Mask:
-        return images.read_mask(self.scene.derived / "objects.png")
+        return images.read_mask(truth_entry(self.scene, self.record.key).path(OBJECTS_NAME))
 
     @cached_property
     def depth_mm(self) -> Plane | None:
         """Dense estimated depth along the colour camera's axis; None without depth or a camera calibration."""
-        path = self.scene.derived / "depth" / "depth.tif"
-        return images.read_depth(path) if path.exists() else None
+        from analysis.truth.extras import dense_depth
+
+        path = dense_depth(self).files.get("depth.tif")
+        return images.read_depth(path) if path else None
 
     @cached_property
     def _pooled(self) -> tuple[Image, Mask]:
@@ -164,8 +168,23 @@ class Truth:
         return ratio(sums[0], sums[1], valid), valid
 
 
-def load_truth(scene: Scene) -> Truth:
-    record = TruthRecord.load_derived(truth_path(scene))
-    if record is None:
-        raise InputError(f"{scene.name} has no ground truth yet.", "Build it with `station truth`.")
-    return Truth(scene, record)
+def stored_truth(scene: Scene, options: TruthOptions) -> Truth | None:
+    """None unless it is current and whole, with every shot that it stands on."""
+    record = current_truth(scene, options)
+    if record is None or truth_entry(scene, record.key).load() is None:
+        return None
+    whole = all(Shot(shots_folder(scene) / name).exists() for name in record.shot_names())
+    return Truth(scene, record) if whole else None
+
+
+def load_truth(scene: Scene, *, override: str | None = None, progress: Progress = silent) -> Truth:
+    """The scene's truth as its frames, mask and settings are now, built first if it is absent, stale or damaged.
+
+    Failed checks raise `QualityError`, unless those very failures were overridden before, or are by `override`.
+    """
+    options = truth_options(scene.dataset)
+    if truth := stored_truth(scene, options):
+        return truth
+    from analysis.truth.build import rebuild_truth
+
+    return rebuild_truth(scene, options, override, progress)

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
+from analysis import recipes
+from analysis.cache import Entry
 from analysis.dataset import Scene
 from analysis.dataset.records import TRUTH_PASSES, Record, fingerprint
 from analysis.files import file_checksum
 from analysis.options import TruthOptions
 from analysis.quality.verdict import verdict_key
 
-_RECIPE = 1
-"""Raised when a change makes stored ground truth wrong."""
+OBJECTS_NAME = "objects.png"
 
 
 class ConditionRecord(Record):
@@ -23,29 +24,51 @@ class ConditionRecord(Record):
     """The median relative difference between this condition's reflectance and the scene's."""
 
 
-class TruthRecord(Record):
+class Choices(Record):
+    """What was asked of `station truth`. A rebuild that nobody asked for follows it."""
+
+    joint: bool = False
+    """Whether the shots are fitted across conditions rather than plain means."""
+    failures: list[str] = []
+    override: str | None = None
+    """The reason for going ahead despite those failures."""
+
+
+class TruthRecord(Choices):
     key: str
     setup: str
     takes: dict[str, list[str]]
     options: TruthOptions
-    joint: bool
-    """Whether the shots are fitted across conditions rather than plain means."""
     own_objects_mask: bool
-    failures: list[str]
-    override: str | None
     conditions: dict[str, ConditionRecord]
+
+    def shot_names(self) -> set[str]:
+        return {name for c in self.conditions.values() for name in (c.gray, c.color, c.specular) if name}
 
 
 def truth_path(scene: Scene) -> Path:
     return scene.derived / "truth.json"
 
 
+def truth_entry(scene: Scene, key: str | None) -> Entry[TruthRecord]:
+    return Entry(scene.derived, truth_path(scene).name, TruthRecord, key)
+
+
+def last_choices(scene: Scene) -> Choices:
+    """They are stored twice, so that they outlive damage to the truth that they are needed to rebuild."""
+    return truth_entry(scene, None).peek() or choices_entry(scene).peek() or Choices()
+
+
+def choices_entry(scene: Scene) -> Entry[Choices]:
+    return Entry(scene.derived, "choices.json", Choices, "choices")
+
+
 def truth_key(scene: Scene, options: TruthOptions, joint: bool) -> str:
     mask = file_checksum(scene.own_objects_mask) if scene.own_objects_mask.exists() else None
-    return fingerprint(_RECIPE, verdict_key(scene, options, TRUTH_PASSES), options, joint, mask)
+    return fingerprint(recipes.TRUTH, verdict_key(scene, options, TRUTH_PASSES), options, joint, mask)
 
 
 def current_truth(scene: Scene, options: TruthOptions) -> TruthRecord | None:
     """The stored record, unless frames, settings or the mask have changed since."""
-    record = TruthRecord.load_derived(truth_path(scene))
+    record = truth_entry(scene, None).peek()
     return record if record and record.key == truth_key(scene, options, record.joint) else None

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from analysis import images
-from analysis.errors import InputError
-from analysis.focus.scene import build_scene_focus, slice_previews
+from analysis.focus.scene import build_scene_focus
 from analysis.truth import load_truth
 from benchmarks.simulated import capture, new_station
 from station.api import Station
@@ -35,10 +34,6 @@ def test_a_simulated_bracket_is_registered_scored_and_kept(cli, tmp_path):
     shutil.rmtree(scene.derived / "focus" / "previews")
     assert build_scene_focus(scene) == [record]
     assert len(list(scene.derived.glob("focus/previews/*.jpg"))) == 2
-    previews = slice_previews(scene, "W1W2", 100)
-    assert [(each.shape[1], each.dtype) for each in previews] == [(100, np.uint8)] * 5
-    with pytest.raises(InputError, match="OB"):
-        slice_previews(scene, "OB")
 
 
 @pytest.fixture

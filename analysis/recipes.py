@@ -1,0 +1,15 @@
+"""How each kind of entry in `derived/` is made. Raise a number when a change makes stored entries wrong.
+
+A recipe holds those that it stands on, so that raising one outdates all that follow from it.
+"""
+
+THUMBNAIL = ("thumbnail", 1)
+SHOT = ("shot", 1)
+JOINT_FIT = ("joint fit", 1, SHOT)
+VERDICT = ("verdict", 1, SHOT)
+TRUTH = ("truth", 1, VERDICT, JOINT_FIT)
+PREVIEWS = ("previews", 1, TRUTH)
+DEPTH = ("depth", 1, TRUTH)
+FOCUS = ("focus", 1, TRUTH)
+SCORES = ("scores", 1, TRUTH)
+EXPORT = ("export", 1, PREVIEWS, DEPTH)

@@ -1,0 +1,28 @@
+"""The stored pictures of a scene's ground truth, which its report and its export share."""
+
+from pathlib import Path
+
+from analysis import images, recipes
+from analysis.cache import Entry
+from analysis.dataset.records import Record, fingerprint
+from analysis.parallel import threaded_map
+from analysis.report.figures import _pictures, display_matrix
+from analysis.truth.layers import Truth
+
+
+def previews(truth: Truth) -> Entry[Record]:
+    """`<condition>-<layer>.jpg` for every layer, with `objects.jpg`; drawn now unless they are current."""
+    matrix = display_matrix(truth)
+
+    def build(out: Path) -> Record:
+        def write(condition: str) -> None:
+            for name, picture in _pictures(truth, condition, matrix):
+                images.write_image(out / f"{name}.jpg", picture)
+
+        list(threaded_map(write, truth.conditions))
+        return Record()
+
+    key = fingerprint(recipes.PREVIEWS, truth.record.key, matrix.tolist())
+    entry = Entry(truth.scene.derived / "previews", "previews.json", Record, key)
+    entry.get(build)
+    return entry

@@ -1,0 +1,18 @@
+"""The `[truth]` section of a dataset's settings, which decides whether its stored truth is current."""
+
+import tomllib
+
+from analysis import files
+from analysis.dataset import Dataset
+from analysis.dataset.dataset import SETTINGS_NAME
+from analysis.errors import InputError
+from analysis.options import TruthOptions
+
+
+def truth_options(dataset: Dataset) -> TruthOptions:
+    path = dataset.folder / SETTINGS_NAME
+    try:
+        values = tomllib.loads(files.read_bytes(path).decode("utf-8-sig"))
+        return TruthOptions.model_validate(values.get("truth", {}))
+    except ValueError as error:
+        raise InputError(f"{path} has wrong settings.", "`station status` names them.") from error
