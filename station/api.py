@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 from analysis.dataset import Dataset, Take
 from analysis.dataset.backup import BackupResult, back_up
+from analysis.dataset.copies import backup_folders
 from analysis.dataset.records import PASSES, Pass, Setup, now_utc
-from analysis.dataset.verify import Verification, verify
+from analysis.dataset.restore import Restoration, restore
+from analysis.dataset.verify import Verification, accept, verify
 from analysis.errors import InputError
 from analysis.progress import Progress, silent
 from analysis.quality.verdict import Verdict
@@ -17,6 +19,7 @@ from station import rules
 from station.operator import Operator
 from station.painting import paint_clearance
 from station.request import Options
+from station.safekeeping import READERS
 from station.settings import Settings, load_settings
 from station.settings_file import Changes, change_settings, new_settings_text
 from station.status import SceneStatus, scene_status
@@ -216,10 +219,28 @@ class Station:
         )
 
     def verify(self, *, progress: Progress = silent) -> Verification:
-        return verify(self.dataset, progress)
+        return verify(self.dataset, READERS, progress)
 
-    def backup(self, destination: PathLike, *, progress: Progress = silent) -> BackupResult:
-        return back_up(self.dataset, Path(destination), progress)
+    def accept(self, path: PathLike, *, progress: Progress = silent) -> list[Path]:
+        """Have `verify` take what it names at or below `path`, within the dataset, as meant to be so."""
+        with self.dataset.writing():
+            return accept(self.dataset, Path(os.path.normpath(self.folder / path)), READERS, progress)
+
+    def backup(
+        self, destination: PathLike, *, quick: bool = False, progress: Progress = silent
+    ) -> BackupResult:
+        """Copies all that is sound before it raises for what is not."""
+        return back_up(self.dataset, Path(destination), READERS, quick=quick, progress=progress)
+
+    def restore(self, backup: PathLike | None = None, *, progress: Progress = silent) -> Restoration:
+        """Mend what is damaged or missing from a backup, by default the latest one that can be reached."""
+        reachable = (folder for folder in backup_folders(self.dataset) if folder.is_dir())
+        if (source := backup or next(reachable, None)) is None:
+            raise InputError(
+                "No backup of this dataset can be reached.", "Connect its disk, or name its folder."
+            )
+        with self.dataset.writing():
+            return restore(self.dataset, Path(source), READERS, progress)
 
     def abandon(self, scene: str, *, take: str | None = None, undo: bool = False) -> None:
         """Take a scene, or only one `take` such as "color/take-02", out of the campaign. The files stay."""

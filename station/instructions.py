@@ -2,7 +2,7 @@
 
 from analysis.calibration.store import load_cameras
 from analysis.dataset import Scene
-from analysis.dataset.backup import gray_backup
+from analysis.dataset.copies import gray_backup
 from analysis.dataset.records import Pass, Polarizer
 from station.rules import foreclosed
 

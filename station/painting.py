@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.dataset import Scene
-from analysis.dataset.backup import gray_backup
+from analysis.dataset.copies import gray_backup, has_copy_on_its_own_disk
 from analysis.dataset.verify import gray_is_intact
 from analysis.quality.verdict import Verdict
 
@@ -21,6 +21,7 @@ def paint_clearance(scene: Scene, verdict: Verdict | None, *, reread: bool) -> C
     if record.painted_utc or not scene.conditions("gray"):
         return None
     backup = gray_backup(scene, reread=reread)
+    beside = not backup and has_copy_on_its_own_disk(scene)
     obstacles = {
         "the scene is abandoned": bool(record.abandoned_utc),
         "the gray pass has not passed its checks": verdict is None or bool(verdict.truth_failures),
@@ -28,6 +29,7 @@ def paint_clearance(scene: Scene, verdict: Verdict | None, *, reread: bool) -> C
         "the setup has changed since the gray pass": scene.setup_of("gray")
         != scene.dataset.current_setup().id,
         "a stored gray frame is damaged or missing (`station verify`)": reread and not gray_is_intact(scene),
-        "no verified backup of the gray pass is reachable (`station backup`)": backup is None,
+        "its only backup is on the same disk as the dataset, so back up to another disk": beside,
+        "no verified backup of the gray pass is reachable (`station backup`)": backup is None and not beside,
     }
     return Clearance(backup, [reason for reason, holds in obstacles.items() if holds])

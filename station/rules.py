@@ -1,7 +1,7 @@
 """The refusals that protect a campaign's data. Each yields only to an override with a reason."""
 
 from analysis.dataset import Dataset, Scene
-from analysis.dataset.records import Pass, Setup
+from analysis.dataset.records import Pass, Setup, checked_text
 from analysis.errors import InputError, QualityError
 
 
@@ -34,6 +34,7 @@ def checked_reason(override: str | None, refusal: Exception) -> str:
 def refuse_blank_reason(override: str | None) -> None:
     if override is not None and not override.strip():
         raise InputError("An override needs a reason, which is recorded with the scene.")
+    checked_text(override or "", "The override's reason")
 
 
 def start_setup(dataset: Dataset, reason: str, override: str | None) -> Setup:

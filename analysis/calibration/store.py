@@ -31,9 +31,12 @@ def save(dataset: Dataset, setup_id: str, result: Calibration) -> Path:
     """The caller holds the dataset's lock."""
     name, folder = NAMES[type(result)], dataset.setup_folder(setup_id)
     path = folder / f"{name}.json"
+    inventory, kept = dataset.inventory, list(folder.glob(f"frames/{name}-*/[!.]*"))
     if path.exists():
-        files.write_bytes(_unused(folder / "earlier", name, ".json"), files.read_bytes(path), durable=True)
-    result.save(path)
+        kept.append(_unused(folder / "earlier", name, ".damaged" if inventory.is_altered(path) else ".json"))
+        files.write_bytes(kept[-1], files.read_bytes(path), durable=True)
+    inventory.save(path, result)
+    inventory.enter_new(path for path in kept if path.suffix != ".damaged")
     return path
 
 

@@ -1,183 +1,291 @@
 """An incremental, verified second copy, which is itself a dataset."""
 
-import os
-from dataclasses import dataclass
+import errno
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from analysis import files
-from analysis.dataset.dataset import LOCK_NAME, RECORD_NAME, Dataset
-from analysis.dataset.records import PASSES, Plan, Record, SceneRecord, Sidecar
+from analysis.dataset.copies import is_apart, remember_backup
+from analysis.dataset.dataset import RECORD_NAME, Dataset, ReadOnly
+from analysis.dataset.holdings import Holdings, Readers, present_entry, survey_dataset, survey_scene
+from analysis.dataset.inventory import INVENTORY_NAME, MEND, Inventory
+from analysis.dataset.records import DatasetRecord, SceneRecord
 from analysis.dataset.scene import Scene
-from analysis.dataset.take import Frame
-from analysis.errors import AnalysisError, FileError, InputError
+from analysis.dataset.transfer import (
+    DamagedOriginal,
+    Receiver,
+    conflicts,
+    continues,
+    in_safe_order,
+    original_of,
+)
+from analysis.errors import FileError, InputError
 from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 
-_LIST_NAME = "backups.json"
-_NOT_COPIED = {"derived", _LIST_NAME, LOCK_NAME}
-
-
-class _BackupList(Record):
-    folders: tuple[str, ...] = ()
+_MOST_NAMED = 8
+_BAD_NAME = {errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG, errno.ENOENT, errno.EPERM}
+"""What exFAT, NTFS and SMB drivers answer to a character that they cannot store."""
+_DIVERGED = "Run `station restore` if the dataset has lost something; else back up to a new folder."
 
 
 @dataclass(frozen=True)
 class BackupResult:
     copied: int
     unchanged: int
+    mended: int
+    """Of the copied files, those whose earlier copy was damaged."""
+    notes: list[str]
 
 
-def backup_folders(dataset: Dataset) -> list[Path]:
-    """Where this dataset has been backed up, most recent first."""
-    known = _BackupList.load_derived(dataset.folder / _LIST_NAME) or _BackupList()
-    return [Path(folder) for folder in known.folders if Path(folder).resolve() != dataset.folder.resolve()]
+def back_up(
+    dataset: Dataset, destination: Path, readers: Readers, *, quick: bool = False, progress: Progress = silent
+) -> BackupResult:
+    """Copy all that is sound, then raise if anything was not. Whatever is replaced moves to `replaced/`.
 
-
-def back_up(dataset: Dataset, destination: Path, progress: Progress = silent) -> BackupResult:
-    """Copy what is new or differs. A damaged original never replaces its copy."""
+    `quick` trusts the copies of painted scenes' frames while their size and date are unchanged.
+    """
     destination = destination.resolve()
-    with dataset.writing():
-        _refuse_unsafe_destination(dataset, destination)
-        checksums, unpainted = _frame_checksums(dataset)
-        sources = _files_to_copy(dataset)
-
-        def copy(source: Path) -> bool:
-            target = destination / source.relative_to(dataset.folder)
-            return _copy(source, target, checksums.get(source), reread=source in unpainted)
-
-        copied = int(copy(dataset.folder / RECORD_NAME))
-        # Each record after what it vouches for, so that a copy that is cut short claims nothing that it lacks.
-        stages = [[path for path in sources if _stage(path) == stage] for stage in range(4)]
-        done = 0
-        for stage in stages:
-            for changed in threaded_map(copy, stage):
-                copied, done = copied + changed, done + 1
-                progress("Backing up", done, len(sources))
-        folders = dict.fromkeys(map(str, [destination, *backup_folders(dataset)]))
-        _BackupList(folders=tuple(folders)).save(dataset.folder / _LIST_NAME)
-    return BackupResult(copied, len(sources) - copied)
+    with ExitStack() as locks:
+        with suppress(ReadOnly):
+            locks.enter_context(dataset.writing())
+        copy = _open_destination(dataset, destination, readers)
+        locks.enter_context(copy.writing())
+        writable = False
+        with suppress(FileError):
+            remember_backup(dataset, destination)
+            writable = True
+        run = _Run(dataset, copy, readers, quick, writable, progress, Receiver(destination))
+        run.copy_everything()
+    if not writable:
+        run.notes.append("The dataset cannot be written to, so it keeps no record of this backup.")
+    if not is_apart(dataset, destination):
+        run.notes.append("This copy is on the dataset's own disk, so it makes no scene safe to paint.")
+    return run.result()
 
 
-def gray_backup(scene: Scene, *, reread: bool) -> Path | None:
-    """A backup, reachable now, that holds the scene's accepted gray takes. `reread` checks every byte again."""
-    frames = [take.frame(step) for take in scene.accepted_takes("gray") for step in take.plan.steps]
-    plans = [take.plan_path for take in scene.accepted_takes("gray")]
-    records = [*plans, *scene.dataset.folder.glob("setups/*/setup.json")]
-    for folder in backup_folders(scene.dataset):
-
-        def copy_of(path: Path, folder: Path = folder) -> Path:
-            return folder / path.relative_to(scene.dataset.folder)
-
-        pairs = [(Frame(copy_of(frame.sidecar_path)), frame) for frame in frames]
-        try:
-            copied = Dataset(folder).scene(scene.name)
-            if (
-                [take.plan_path for take in copied.accepted_takes("gray")] == list(map(copy_of, plans))
-                and all(copy_of(path).read_bytes() == path.read_bytes() for path in records)
-                and all(threaded_map(lambda pair: _holds(*pair, reread), pairs))
-            ):
-                return folder
-        except (AnalysisError, OSError):
-            continue
-    return None
-
-
-def _holds(copy: Frame, original: Frame, reread: bool) -> bool:
-    size = len(copy.read()) if reread else copy.path.stat().st_size
-    return (
-        copy.sidecar == original.sidecar
-        and size == original.sidecar.bytes
-        and not copy.path.samefile(original.path)
-    )
-
-
-def _stage(path: Path) -> int:
-    return {"plan.json": 0, "scene.json": 3}.get(path.name, 2 if path.suffix == ".json" else 1)
-
-
-def _files_to_copy(dataset: Dataset) -> list[Path]:
-    tops = [path for path in dataset.folder.iterdir() if path.name not in _NOT_COPIED]
-    walked = (
-        Path(at, name) for top in tops for at, _, names in os.walk(top, followlinks=True) for name in names
-    )
-    paths = (*tops, *walked)
-    return sorted(
-        path for path in paths if path.is_file() and path.suffix not in (files.PARTIAL_SUFFIX, ".lock")
-    )
-
-
-def _sidecars(folder: Path) -> list[Path]:
-    return [path for pass_ in PASSES for path in folder.glob(f"{pass_}/take-*/*/[0-9]*.json")]
-
-
-def _frame_checksums(dataset: Dataset) -> tuple[dict[Path, str], set[Path]]:
-    """Each frame's checksum, and the frames of the scenes whose painting will rely on this copy."""
-    dataset.setups()
-    checksums: dict[Path, str] = {}
-    unpainted: set[Path] = set()
-    for scene in dataset.scenes():
-        frames = [Frame(path) for path in _sidecars(scene.folder)]
-        for take in {frame.sidecar_path.parents[1] for frame in frames}:
-            Plan.load(take / "plan.json")  # a damaged one must not be copied
-        for frame in frames:
-            if not frame.path.exists():
-                raise FileError(f"{frame.path} is missing.", "Restore it from a backup, then back up again.")
-            checksums[frame.path] = frame.sidecar.sha256
-        if not (scene.record.painted_utc or scene.record.abandoned_utc):
-            unpainted.update(frame.path for frame in frames)
-    return checksums, unpainted
-
-
-def _refuse_unsafe_destination(dataset: Dataset, destination: Path) -> None:
+def _open_destination(dataset: Dataset, destination: Path, readers: Readers) -> Dataset:
     source = dataset.folder.resolve()
     if destination.is_relative_to(source) or source.is_relative_to(destination):
         raise InputError(f"{destination} overlaps the dataset itself.", "Name a folder on another disk.")
-    if not (destination / RECORD_NAME).exists():
-        if any(not path.name.startswith(".") and path.name != "lost+found" for path in destination.glob("*")):
-            raise InputError(f"{destination} holds other files.", "Name a new or empty folder.")
-        return
-    copy = Dataset(destination)
-    if copy.record.id != dataset.record.id:
-        raise InputError(f"{destination} holds another dataset.", "Name a new or empty folder.")
-    for scene in copy.scenes():
-        own = Scene(dataset, scene.name)
-        for path in (*_sidecars(scene.folder), *scene.folder.glob("*/take-*/plan.json")):
-            kind = Plan if path.name == "plan.json" else Sidecar
-            copied = kind.load_derived(path)
-            if copied and copied != kind.load_derived(own.folder / path.relative_to(scene.folder)):
-                raise _diverged(path)
-        record = SceneRecord.load_derived(scene.record_path)
-        if record and not own.record.continues(record):
-            raise _diverged(scene.record_path)
-
-
-def _diverged(path: Path) -> InputError:
-    return InputError(
-        f"The backup's {path} is missing from this dataset, or differs there; nothing was copied.",
-        "Run `station verify` on both and copy the sound file over the other, or back up to a new folder.",
+    own, there = dataset.folder / RECORD_NAME, destination / RECORD_NAME
+    if dataset.inventory.is_altered(own):
+        raise FileError(f"{own} no longer matches its checksum.", MEND)
+    entry, listed = (
+        present_entry(dataset.folder, RECORD_NAME, readers),
+        Inventory(destination).listing().files,
     )
+    if not (RECORD_NAME in listed and listed[RECORD_NAME].allows(entry.sha256)):
+        if there.exists():
+            if DatasetRecord.load(there).id != dataset.record.id:
+                raise InputError(f"{destination} holds another dataset.", "Name a new or empty folder.")
+        elif any(
+            not path.name.startswith(".") and path.name != "lost+found" for path in destination.glob("*")
+        ):
+            raise InputError(f"{destination} holds other files.", "Name a new or empty folder.")
+    Receiver(destination).receive(own, there, entry.sha256)
+    return Dataset(destination)
 
 
-def _copy(source: Path, target: Path, sha256: str | None, *, reread: bool) -> bool:
-    status = source.stat()
-    if sha256 and target.exists():
-        copied = target.stat()
-        untouched = (copied.st_size, copied.st_mtime_ns) == (status.st_size, status.st_mtime_ns)
-        if (untouched and not reread) or files.file_checksum(target) == sha256:
-            return False
-    data = files.read_bytes(source)
-    if sha256 and files.checksum(data) != sha256:
-        raise FileError(f"{source} no longer matches its checksum.", "Restore it from an earlier backup.")
-    if target.exists() and files.read_bytes(target) == data:
-        return False
-    with files.replacing(target, durable=True) as partial:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-            if hasattr(os, "posix_fadvise"):  # so that reading back tests the disk, not the page cache
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        if files.read_bytes(partial) != data:
-            raise FileError(f"{target} read back differently from what was written.", "Use another disk.")
-        os.utime(partial, ns=(status.st_atime_ns, status.st_mtime_ns))
-    return True
+@dataclass
+class _Run:
+    dataset: Dataset
+    copy: Dataset
+    readers: Readers
+    quick: bool
+    writable: bool
+    progress: Progress
+    receiver: Receiver
+    copied: int = 0
+    unchanged: int = 0
+    mended: int = 0
+    notes: list[str] = field(default_factory=list)
+    problems: list[FileError | InputError] = field(default_factory=list)
+
+    def copy_everything(self) -> None:
+        scenes = self.dataset.scenes()
+        with self._going_on():
+            self._mirror(
+                survey_dataset(self.dataset, self.readers),
+                survey_dataset(self.copy, self.readers),
+                "the settings and calibrations",
+                reread=not self.quick,
+            )
+        held_back = self._follow_renamings(scenes)
+        waiting = [scene for scene in scenes if _awaits_paint(scene)]
+        for scene in dict.fromkeys((*waiting, *scenes)):
+            if scene.name not in held_back:
+                with self._going_on():
+                    self._copy_scene(scene, reread=not self.quick or scene in waiting)
+        self.copy.inventory.list_scenes(add=[scene.name for scene in self.copy.scenes()])
+        if self.writable:
+            self.dataset.inventory.list_scenes(add=[scene.name for scene in scenes])
+
+    def result(self) -> BackupResult:
+        if not self.problems:
+            return BackupResult(self.copied, self.unchanged, self.mended, self.notes)
+        lines = [problem.cause for problem in self.problems[:_MOST_NAMED]]
+        lines += [f"And {more} more."] if (more := len(self.problems) - len(lines)) else []
+        kind = InputError if any(isinstance(problem, InputError) for problem in self.problems) else FileError
+        head = f"The backup is incomplete. {self.copied} files were copied and verified, but:"
+        remedies = dict.fromkeys(problem.remedy for problem in self.problems)
+        raise kind("\n".join([head, *lines, *self.notes]), " ".join(remedies).strip())
+
+    @contextmanager
+    def _going_on(self) -> Iterator[None]:
+        try:
+            yield
+        except (FileError, InputError) as error:
+            self.problems.append(error)
+        except OSError as error:
+            self.problems.append(FileError(f"{error}.", "Check that both disks are connected and sound."))
+
+    def _follow_renamings(self, scenes: list[Scene]) -> set[str]:
+        """Give each copy its scene's present name. Returns the names that could not be given."""
+        names, given_up = {scene.name for scene in scenes}, self.dataset.inventory.listing().given_up
+        missing = set(self.dataset.inventory.listing().scenes) - names
+        former = set(_former_names(scenes))
+        moves: dict[str, Scene] = {}
+        for copy in self.copy.scenes():
+            with self._going_on():
+                original = original_of(copy, scenes)
+                left = f"scenes/{copy.name}" in given_up or (copy.name in former and copy.is_empty)
+                if original and original.name != copy.name:
+                    moves[original.name] = copy
+                elif original is None and left and not self._is_continued(copy):
+                    self.copy.inventory.list_scenes(drop=[copy.name])
+                    self.receiver.retire(copy.folder)
+                elif original is None and copy.name not in names | missing:
+                    raise InputError(f"The scene {copy.name} is in the backup alone.", _DIVERGED)
+        for name, copy in moves.items():
+            if copy.name in moves:  # two scenes have traded names
+                moves[name] = copy.moved_to(f"renaming-{uuid.uuid4().hex[:8]}")
+        held_back = set(moves)
+        for name, copy in moves.items():
+            with self._going_on():
+                self._make_folder(Scene(self.copy, name))
+                copy.moved_to(name)
+                held_back.remove(name)
+        return held_back
+
+    def _is_continued(self, copy: Scene) -> bool:
+        """Whether an empty copy is of the scene that bears its name now."""
+        scene = Scene(self.dataset, copy.name)
+        return (
+            copy.is_empty
+            and scene.record_path.exists()
+            and scene.record.continues(copy.record, scene.history)
+            and scene.history.continues(copy.history)
+        )
+
+    def _make_folder(self, copy: Scene) -> None:
+        copy.folder.parent.mkdir(exist_ok=True)
+        try:
+            copy.folder.mkdir(exist_ok=True)
+        except OSError as error:
+            if error.errno not in _BAD_NAME:
+                raise
+            raise InputError(
+                f"The backup's disk cannot hold a folder named {copy.name!r}.",
+                'Use `station rename` to give the scene a name without any of " * : < > ? |.',
+            ) from error
+
+    def _copy_scene(self, scene: Scene, *, reread: bool) -> None:
+        copy = Scene(self.copy, scene.name)
+        self._make_folder(copy)
+        if not any(copy.folder.iterdir()) and scene.record_path.exists():
+            SceneRecord().save(copy.record_path)  # so that a copy that is cut short can be opened
+        source, target = survey_scene(scene, self.readers), survey_scene(copy, self.readers)
+        self._mirror(source, target, scene.name, reread=reread)
+
+    def _mirror(self, source: Holdings, target: Holdings, what: str, *, reread: bool) -> None:
+        self.problems += [FileError(problem, MEND) for problem in source.problems.values()]
+        _refuse_diverged(source, target, what)
+
+        def copy(name: str) -> bool | DamagedOriginal:
+            try:
+                return self._copy(source, target, name, reread=reread)
+            except DamagedOriginal as error:
+                return error
+
+        # A frame whose sidecar is damaged is loose, and must not replace a copy that is vouched for.
+        names = [*source.entries, *(name for name in source.loose() if name not in target.entries)]
+        done, uncopied = 0, set()
+        suspect = {*target.having("frame"), *(n for n in target.problems if (target.folder / n).exists())}
+        for stage in in_safe_order(source.roles, names):
+            relisted = any(
+                name in target.listed and target.listed[name] != source.entries.get(name) for name in stage
+            )
+            for name, outcome in zip(stage, (map if relisted else threaded_map)(copy, stage), strict=True):
+                done += 1
+                self.progress(f"Backing up {what}", done, len(names))
+                if isinstance(outcome, DamagedOriginal):
+                    self.problems.append(FileError(outcome.cause, MEND))
+                    uncopied.add(name)
+                elif name != RECORD_NAME:
+                    self.copied, self.unchanged = self.copied + outcome, self.unchanged + (not outcome)
+                    self.mended += outcome and name in suspect
+        self._list(source, target, uncopied)
+
+    def _copy(self, source: Holdings, target: Holdings, name: str, *, reread: bool) -> bool:
+        original, copy = source.folder / name, target.folder / name
+        if name not in source.entries:
+            return self.receiver.receive(original, copy, None)
+        if name in target.entries and target.entries[name].sha256 == source.entries[name].sha256:
+            if source.roles[name] != "frame":
+                return False
+            untouched = _stamp(original) == _stamp(copy)
+            problem = target.frame_problem(name) if reread or not untouched else None
+            if problem is None:
+                if not untouched and (problem := source.frame_problem(name)):
+                    self.notes.append(f"{problem} Its copy is sound: run `station restore`.")
+                return False
+        return self.receiver.receive_listed(original, target, name, source.entries[name])
+
+    def _list(self, source: Holdings, target: Holdings, uncopied: set[str]) -> None:
+        listed = source.listable()
+        if self.writable and INVENTORY_NAME not in source.problems:
+            source.inventory.enter(listed)
+        names = {source.inventory.name_of(path): entry for path, entry in listed.items()}
+        copied = {target.folder / name: entry for name, entry in names.items() if name not in uncopied}
+        target.inventory.enter(target.listable() | copied)
+        lost = [
+            name for name in source.given_up if name not in source.entries and not name.startswith("scenes/")
+        ]
+        dropped = [name for name in lost if target.roles.get(name) == "edited"]
+        target.inventory.give_up(target.folder / n for n in lost if n in dropped or n not in target.entries)
+        for path in (target.folder / name for name in dropped):
+            if path.exists():
+                self.receiver.retire(path)
+
+
+def _refuse_diverged(source: Holdings, target: Holdings, what: str) -> None:
+    """Mixing the files of two histories would spoil the copy of both."""
+    known = {*source.roles, *source.given_up}
+    lacking = [name for name in target.having("fixed", "growing") if name not in known]
+    older = [n for n in target.having("growing") if n in source.entries and not continues(source, target, n)]
+    for name in (*conflicts(source, target), *lacking, *older):
+        raise InputError(
+            f"The backup's {target.folder / name} is missing from this dataset, or is newer or differs, "
+            f"so nothing of {what} was copied.",
+            _DIVERGED,
+        )
+
+
+def _awaits_paint(scene: Scene) -> bool:
+    record = SceneRecord.load_derived(scene.record_path)
+    return not (record and (record.painted_utc or record.abandoned_utc))
+
+
+def _former_names(scenes: list[Scene]) -> Iterator[str]:
+    for scene in scenes:
+        with suppress(FileError):
+            yield from scene.former_names
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    """To the two seconds that FAT keeps."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns // 2_000_000_000

@@ -11,13 +11,19 @@ from pathlib import Path
 from natsort import natsorted
 
 from analysis import files
-from analysis.dataset.records import FORMAT_VERSION, DatasetRecord, Setup
+from analysis.dataset.inventory import Inventory
+from analysis.dataset.records import FORMAT_VERSION, DatasetRecord, Setup, checked_text
 from analysis.dataset.scene import Scene, checked_scene_name
 from analysis.errors import FileError, InputError
 
 RECORD_NAME = "dataset.json"
 SETTINGS_NAME = "station.toml"
+BACKUPS_NAME = "backups.json"
 LOCK_NAME = ".lock"
+
+
+class ReadOnly(FileError):
+    """The dataset can be read, but not written to."""
 
 
 class Dataset:
@@ -41,6 +47,7 @@ class Dataset:
         Setup(id="setup-01", previous=None, reason="first setup").save(folder / "setups/setup-01/setup.json")
         record = DatasetRecord(format_version=FORMAT_VERSION, simulated=simulated, id=uuid.uuid4().hex)
         record.save(folder / RECORD_NAME)
+        Inventory(folder).enter_new([folder / RECORD_NAME, folder / "setups/setup-01/setup.json"])
         return cls(folder)
 
     @property
@@ -50,6 +57,10 @@ class Dataset:
     @property
     def derived(self) -> Path:
         return self.folder / "derived"
+
+    @property
+    def inventory(self) -> Inventory:
+        return Inventory(self.folder)
 
     def scenes(self) -> list[Scene]:
         """Abandoned ones too, in natural order."""
@@ -89,8 +100,8 @@ class Dataset:
     def start_setup(self, reason: str) -> Setup:
         previous = self.current_setup().id
         number = int(previous.removeprefix("setup-")) + 1
-        setup = Setup(id=f"setup-{number:02d}", previous=previous, reason=reason)
-        setup.save(self.setup_folder(setup.id) / "setup.json")
+        setup = Setup(id=f"setup-{number:02d}", previous=previous, reason=checked_text(reason, "The reason"))
+        self.inventory.save(self.setup_folder(setup.id) / "setup.json", setup)
         return setup
 
     @contextmanager
@@ -107,10 +118,11 @@ class Dataset:
                 f"Another station program is writing to {self.folder}.", "Wait for it to finish, or stop it."
             ) from error
         except OSError as error:
-            raise FileError(
+            raise ReadOnly(
                 f"Cannot write to {self.folder}: {error.strerror}.", "Make it writable."
             ) from error
         with held:
+            files.clear_partials(self.folder)
             yield
 
     def _setup_paths(self) -> list[Path]:

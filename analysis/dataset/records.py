@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from analysis import files
-from analysis.errors import FileError
+from analysis.errors import FileError, InputError
 from analysis.options import Patch
 
 if TYPE_CHECKING:
@@ -32,6 +32,18 @@ def now_utc() -> str:
 def fingerprint(*inputs: Any) -> str:
     """A short name that changes whenever any of the JSON-like inputs does."""
     return files.checksum(json.dumps(inputs, sort_keys=True, default=str).encode())[:16]
+
+
+def checked_text(text: str, what: str) -> str:
+    """A byte that is not UTF-8 reaches a command as a lone surrogate, and only its writer knows what it meant."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{what} is not UTF-8 text: see character {error.start + 1} of {text!a}.",
+            "Set the terminal to UTF-8, or convert the text, and give it again.",
+        ) from error
+    return text
 
 
 class Record(BaseModel):
@@ -58,8 +70,11 @@ class Record(BaseModel):
         except FileError:
             return None
 
+    def to_bytes(self) -> bytes:
+        return f"{self.model_dump_json(indent=1)}\n".encode()
+
     def save(self, path: Path, *, durable: bool = True) -> None:
-        files.write_text(path, self.model_dump_json(indent=1) + "\n", durable=durable)
+        files.write_bytes(path, self.to_bytes(), durable=durable)
 
 
 class DatasetRecord(Record):
@@ -70,7 +85,7 @@ class DatasetRecord(Record):
 
 
 class Setup(Record):
-    """One state of focus, lamps and filters. No ratio is taken across two of them."""
+    """One state of focus, lamps and filters."""
 
     id: str
     previous: str | None
@@ -171,8 +186,10 @@ class SceneRecord(Record):
     notes: tuple[Remark, ...] = ()
     overrides: tuple[Override, ...] = ()
 
-    def continues(self, earlier: "SceneRecord") -> bool:
-        """Whether this holds all the history that the earlier record does."""
+    def continues(self, earlier: "SceneRecord", history: "SceneHistory") -> bool:
+        """Whether this, with its scene's history, holds all that the earlier record does."""
+        if earlier.painted_utc not in (None, self.painted_utc, *(u.painted_utc for u in history.unpaintings)):
+            return False
         lists = [(self.accepted.get(pass_, ()), earlier.accepted.get(pass_, ())) for pass_ in PASSES]
         histories = [*lists, (self.notes, earlier.notes), (self.overrides, earlier.overrides)]
         return all(now[: len(before)] == before for now, before in histories)

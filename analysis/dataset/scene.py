@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from natsort import natsorted
 
+from analysis import files
+from analysis.dataset.inventory import INVENTORY_NAME, MEND, Inventory
 from analysis.dataset.records import (
     DEPTH,
     PASSES,
@@ -18,16 +20,18 @@ from analysis.dataset.records import (
     Pass,
     Plan,
     Polarizer,
+    Record,
     Remark,
     RigState,
     SceneHistory,
     SceneRecord,
     Step,
+    checked_text,
     fingerprint,
+    now_utc,
 )
 from analysis.dataset.take import Frame, Take
 from analysis.errors import FileError, InputError
-from analysis.files import PARTIAL_SUFFIX
 from analysis.lighting import CONDITIONS, DARK
 from analysis.options import Patch
 
@@ -54,6 +58,10 @@ def checked_scene_name(text: str) -> str:
         if found:
             raise InputError(f"{text!r} cannot name a scene: {problem}.", "Choose another name.")
     return name
+
+
+def is_objects_mask(name: str) -> bool:
+    return name.lower() == "objects.png"
 
 
 @dataclass(frozen=True)
@@ -128,7 +136,20 @@ class Scene:
     @property
     def own_objects_mask(self) -> Path:
         """Where a user puts a mask of the objects to replace the automatic one."""
-        return self.folder / "objects.png"
+        found = sorted(path for path in self.folder.glob("*.*") if is_objects_mask(path.name))
+        if len(found) > 1:
+            raise InputError(f"{self.folder} holds both {found[0].name} and {found[1].name}.", "Keep one.")
+        return found[0] if found else self.folder / "objects.png"
+
+    @property
+    def inventory(self) -> Inventory:
+        return Inventory(self.folder)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it holds nothing but its own records, such as notes."""
+        own = {self.record_path.name, self.history_path.name, INVENTORY_NAME}
+        return all(path.name in own or path.name.startswith(".") for path in self.folder.glob("*"))
 
     @property
     def record_path(self) -> Path:
@@ -143,10 +164,25 @@ class Scene:
         return SceneRecord()
 
     def update(self, **changes: Any) -> None:
-        self.record.model_copy(update=changes).save(self.record_path)
+        self._save(self.record_path, self.record.model_copy(update=changes))
+
+    def refuse_altered_records(self) -> None:
+        """Writing on top of a damaged or an older record would make it pass for a sound one."""
+        for path in (self.record_path, self.history_path):
+            if self.inventory.is_altered(path):
+                raise FileError(f"{path} is not as the station left it.", MEND)
+
+    def _save(self, path: Path, record: Record) -> None:
+        self.refuse_altered_records()
+        self.inventory.save(path, record)
+        self.dataset.inventory.list_scenes(add=[self.name])
+
+    def mark_painted(self) -> None:
+        if not self.record.painted_utc:
+            self.update(painted_utc=now_utc())
 
     def add_note(self, text: str) -> None:
-        self.update(notes=(*self.record.notes, Remark(text=text)))
+        self.update(notes=(*self.record.notes, Remark(text=checked_text(text, "The note"))))
 
     def add_override(self, refusal: str, reason: str) -> None:
         self.update(overrides=(*self.record.overrides, Override(refusal=refusal, reason=reason)))
@@ -162,7 +198,7 @@ class Scene:
     def add_history(self, **entries: Any) -> None:
         history = self.history
         grown = {name: (*getattr(history, name), entry) for name, entry in entries.items()}
-        history.model_copy(update=grown).save(self.history_path)
+        self._save(self.history_path, history.model_copy(update=grown))
 
     def witnesses(self, default: tuple[Patch, ...]) -> tuple[Patch, ...]:
         """The patches that the scene was shot with; `default` where none were ever recorded."""
@@ -178,6 +214,18 @@ class Scene:
         """Oldest first. Another scene may bear one of them now."""
         names = dict.fromkeys(renaming.former_name for renaming in self.history.renamings)
         return tuple(name for name in names if name != self.name)
+
+    @property
+    def first_name(self) -> str:
+        return next((renaming.former_name for renaming in self.history.renamings), self.name)
+
+    def moved_to(self, name: str) -> "Scene":
+        """Rename the folder, in one step. A kill may leave the scene unlisted, which is no fault."""
+        moved, inventory = Scene(self.dataset, name), self.dataset.inventory
+        inventory.list_scenes(drop=[self.name])
+        files.move(self.folder, moved.folder)
+        inventory.list_scenes(add=[name])
+        return moved
 
     def takes(self, pass_: Pass) -> list[Take]:
         """Every take that has a plan, oldest first."""
@@ -205,14 +253,17 @@ class Scene:
             self.update()
         number = 1
         while any(
-            path.suffix != PARTIAL_SUFFIX for path in (self.folder / pass_).glob(f"take-{number:02d}/*")
+            path.suffix != files.PARTIAL_SUFFIX for path in (self.folder / pass_).glob(f"take-{number:02d}/*")
         ):
             number += 1
         take = Take(self.folder / pass_ / f"take-{number:02d}")
-        plan.save(take.plan_path)
+        self.inventory.save(take.plan_path, plan)
         return take
 
     def accept(self, pass_: Pass, take: Take) -> None:
+        self.inventory.enter_new(
+            [take.plan_path, *(take.frame(step).sidecar_path for step in take.plan.steps)]
+        )
         record = self.record
         accepted = record.accepted | {pass_: (*record.accepted.get(pass_, ()), take.name)}
         lit = {burst.condition: burst.camera for burst in _bursts_of(take) if burst.condition != DARK}

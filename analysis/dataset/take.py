@@ -134,14 +134,11 @@ class Take:
         files.write_bytes(self._orphan_path(f"rejected-{step.condition}-{step.index:02d}{suffix}"), data)
 
     def uncommitted_files(self) -> list[Path]:
-        """Images without a sidecar, and the remains of interrupted writes."""
+        """Images without a sidecar."""
         folders = {self.folder / step.condition for step in self.plan.steps}
+        paths = (path for folder in folders for path in folder.glob("*"))
         return sorted(
-            path
-            for folder in folders
-            for path in folder.glob("*")
-            if path.suffix == files.PARTIAL_SUFFIX
-            or (path.stem.isdigit() and not path.with_suffix(".json").exists())
+            path for path in paths if path.stem.isdigit() and not path.with_suffix(".json").exists()
         )
 
     def set_orphans_aside(self) -> None:

@@ -8,7 +8,19 @@ import typer
 
 from analysis.errors import AnalysisError, InputError, QualityError
 from drivers.errors import DeviceError, OperatorNeeded
-from station.cli import benchmark, calibrate, capture, decompose, depth, doctor, focus, gui, manage, truth
+from station.cli import (
+    backup,
+    benchmark,
+    calibrate,
+    capture,
+    decompose,
+    depth,
+    doctor,
+    focus,
+    gui,
+    manage,
+    truth,
+)
 from station.cli.output import say
 from station.version import __version__
 
@@ -19,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (capture, manage, doctor, calibrate, truth, depth, focus, decompose, benchmark, gui):
+for module in (capture, manage, backup, doctor, calibrate, truth, depth, focus, decompose, benchmark, gui):
     app.add_typer(module.app)
 
 

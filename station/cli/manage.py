@@ -1,7 +1,6 @@
 """The commands that look after a campaign."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -62,35 +61,6 @@ def check(folder: DatasetArgument, scene: SceneArgument, as_json: JsonOption = F
     else:
         print_checked(checked, station.folder)
     raise typer.Exit(0 if checked.verdict.passed else 4)
-
-
-@app.command()
-def verify(folder: DatasetArgument, as_json: JsonOption = False) -> None:
-    """Check every stored file against its checksum."""
-    from station.api import Station
-
-    with progress_bar() as progress:
-        result = Station(folder).verify(progress=progress)
-    if as_json:
-        print_json(asdict(result))
-    else:
-        print(*result.problems, f"{result.files} files checked, {len(result.problems)} problems.", sep="\n")
-    raise typer.Exit(1 if result.problems else 0)
-
-
-@app.command()
-def backup(
-    folder: DatasetArgument,
-    destination: Annotated[Path, typer.Argument(metavar="DEST", help="A folder on another disk.")],
-) -> None:
-    """Make or update a verified second copy."""
-    from station.api import Station
-
-    with progress_bar() as progress:
-        result = Station(folder).backup(destination, progress=progress)
-    print(
-        f"{destination} is up to date: {result.copied} files copied and verified, {result.unchanged} unchanged."
-    )
 
 
 @app.command()

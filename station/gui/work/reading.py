@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis import files
-from analysis.dataset.backup import backup_folders
+from analysis.dataset.copies import backup_folders
 from analysis.dataset.records import Pass, Setup, Step
 from analysis.dataset.take import Frame
 from analysis.errors import FileError, InputError
