@@ -1,22 +1,28 @@
-"""One RAW file as its sensor's untouched samples."""
+"""One RAW file as its sensor's samples."""
 
 import io
 import math
-from dataclasses import dataclass
+import struct
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import rawpy
 from numpy.typing import NDArray
 
 from analysis import files
-from analysis.arrays import Array
-from analysis.bayer import Pattern
+from analysis.arrays import Array, Plane
+from analysis.bayer import SITES, Pattern
 from analysis.errors import FileError, InputError
+
+if TYPE_CHECKING:
+    from analysis.dng import GainMap
 
 _SRGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 _BAYER_PATTERNS = {(0, 1, 1, 2), (2, 1, 1, 0), (1, 0, 2, 1), (1, 2, 0, 1)}
-_TIFF_ISO_TAG = 34855
+_LEAST_CROP_SHARE = 0.9
+"""Nearly every file trims a few pixels for interpolation. One that keeps less than this means another frame."""
 _PANASONIC_MAGIC = b"IIU\0"
 _PANASONIC_BLOCK_BYTES = 0x4000
 TAG_TOLERANCE = 0.07
@@ -61,6 +67,20 @@ class Mosaic:
     tags: ExposureTags
     to_srgb: Array
     """3x3 from camera RGB to linear sRGB at the file's white balance, for previews."""
+    pixel_aspect: float = 1.0
+    """A sample's width over its height."""
+    gain_maps: tuple["GainMap", ...] = ()
+    corner: tuple[int, int] = (0, 0)
+    """Where the first sample lies in the area that the gain maps cover."""
+    other_requests: tuple[str, ...] = ()
+    """The corrections that the file asks for and that nothing here makes, in words."""
+
+    @property
+    def unheeded(self) -> tuple[str, ...]:
+        """All that the file asks for and `samples` lack, in words. A dataset uses the samples as they are."""
+        shading = ("a lens-shading gain map",) if self.gain_maps else ()
+        stretch = f"a stretch to square pixels (they are {self.pixel_aspect:.3g} times as wide as high)"
+        return (*shading, *((stretch,) if self.pixel_aspect != 1 else ()), *self.other_requests)
 
     @property
     def layout(self) -> str:
@@ -90,18 +110,21 @@ def decode_mosaic(data: bytes, name: str) -> Mosaic:
                 tags=ExposureTags(
                     _tidy(raw.other.shutter_speed),
                     _tidy(raw.other.aperture),
-                    raw.other.iso_speed or _dng_iso(data, name),
+                    raw.other.iso_speed,
                 ),
                 to_srgb=_preview_matrix(raw),
+                pixel_aspect=round(raw.sizes.pixel_aspect, 3),
+                other_requests=_crop_request(raw.sizes),
             )
+            margins = raw.sizes.top_margin, raw.sizes.left_margin
         if data.startswith(_PANASONIC_MAGIC):
             _refuse_short_last_block(data, mosaic)
     except rawpy.LibRawError as error:
-        raise _unreadable(name) from error
-    return mosaic
+        raise unreadable_raw(name) from error
+    return _with_dng_tags(mosaic, data, margins) if name.lower().endswith(".dng") else mosaic
 
 
-def _unreadable(name: str) -> FileError:
+def unreadable_raw(name: str) -> FileError:
     return FileError(f"{name} is not a readable RAW file: it is truncated, damaged or of another format.")
 
 
@@ -127,21 +150,44 @@ def _bayer_pattern(raw: rawpy.RawPy, name: str) -> tuple[Pattern, list[int]]:
     )
 
 
-def _dng_iso(data: bytes, name: str) -> float:
-    """LibRaw misses an ISO that a DNG keeps in its main directory, as TIFF/EP allows."""
-    if not name.lower().endswith(".dng"):
-        return 0.0
-    import tifffile
+def _crop_request(sizes: rawpy.ImageSizes) -> tuple[str, ...]:
+    cropped = 0 < sizes.crop_width * sizes.crop_height < _LEAST_CROP_SHARE * sizes.width * sizes.height
+    return (f"a crop to {sizes.crop_width}x{sizes.crop_height}",) if cropped else ()
 
-    with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-        return float(np.ravel(tiff.pages.first.tags.valueof(_TIFF_ISO_TAG, 0))[0])
+
+def _with_dng_tags(mosaic: Mosaic, data: bytes, margins: tuple[int, int]) -> Mosaic:
+    from analysis.dng import read_dng
+
+    try:
+        dng = read_dng(data)
+        corner = margins[0] - dng.active_corner[0], margins[1] - dng.active_corner[1]
+        black = dng.uneven_black(mosaic.samples.shape, corner)
+    except (ValueError, LookupError, TypeError, struct.error) as error:
+        raise unreadable_raw(mosaic.name) from error
+    return replace(
+        mosaic if black is None else _evened(mosaic, black),
+        tags=replace(mosaic.tags, iso=mosaic.tags.iso or dng.iso),
+        gain_maps=dng.gain_maps,
+        corner=corner,
+        other_requests=mosaic.other_requests + dng.other_corrections,
+    )
+
+
+def _evened(mosaic: Mosaic, black: Plane) -> Mosaic:
+    """With one black for each site. Samples are raised to it, so none falls below 0 or out of saturation."""
+    samples, levels = mosaic.samples, []
+    for site in SITES:
+        lift = np.rint(black[site].max() - black[site])
+        levels.append(float((black[site] + lift).mean(dtype=float)))
+        samples[site] = np.minimum(samples[site] + lift, np.maximum(samples[site], mosaic.white))
+    return replace(mosaic, black=tuple(levels))
 
 
 def _refuse_short_last_block(data: bytes, mosaic: Mosaic) -> None:
     """LibRaw fills a short last block of a Panasonic file in silence. A whole file ignores added bytes."""
     with rawpy.imread(io.BytesIO(data + b"\xa5" * _PANASONIC_BLOCK_BYTES)) as padded:
         if not np.array_equal(padded.raw_image_visible, mosaic.samples):
-            raise _unreadable(mosaic.name)
+            raise unreadable_raw(mosaic.name)
 
 
 def _preview_matrix(raw: rawpy.RawPy) -> Array:

@@ -1,5 +1,7 @@
 """Pictures for people to look at. Nothing here is data."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,30 @@ from analysis.arrays import Array
 
 _CODES = 4095
 _CURVE = np.rint(255 * srgb.encode(np.arange(_CODES + 1) / _CODES)).astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class CameraColours:
+    """How to show one camera's RGB."""
+
+    to_srgb: Array
+    """3x3, with the white balance."""
+    saturation: float
+    """The level at which the sensor clips."""
+
+    @property
+    def neutral(self) -> Array:
+        """The camera RGB of white, with its largest channel at 1."""
+        white = np.abs(np.linalg.lstsq(self.to_srgb, np.ones(3))[0])
+        return np.asarray(white / white.max(), np.float32)
+
+    def corrected(self, camera_rgb: Array) -> Array:
+        """Linear sRGB. All channels stop where the first one clips, or a blown highlight would be violet."""
+        return self.unclipped(np.minimum(camera_rgb, np.float32(self.saturation) * self.neutral))
+
+    def unclipped(self, camera_rgb: Array) -> Array:
+        """The same for a layer of arbitrary scale."""
+        return np.asarray(cv2.transform(camera_rgb, self.to_srgb))
 
 
 def shrink(image: Array, width: int) -> Array:

@@ -8,7 +8,7 @@ import tifffile
 from PIL import Image as Pillow
 from PIL import ImageOps
 
-from analysis import images, srgb
+from analysis import images, notes, srgb
 from analysis.errors import FileError, InputError
 
 RGB = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (40, 60, 3), dtype=np.uint8), (0, 0), 1)
@@ -84,7 +84,8 @@ def test_tiffs_that_are_not_one_rgb_picture_are_refused(tmp_path):
 
 def test_a_huge_image_is_refused_from_its_header(tmp_path):
     header = b"IHDR" + struct.pack(">IIBBBBB", 30000, 30000, 8, 2, 0, 0, 0)
-    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + zlib.crc32(header).to_bytes(4))
+    start = b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + zlib.crc32(header).to_bytes(4)
+    (tmp_path / "a.png").write_bytes(start + b"\0\0\0\0IDAT")
     with pytest.raises(InputError, match="limit"):
         images.read_stored(tmp_path / "a.png")
 
@@ -108,7 +109,10 @@ def test_nan_is_refused_in_an_image_and_kept_in_depth(tmp_path):
 def test_a_folder_is_listed_in_natural_order_without_jpeg_twins(tmp_path):
     for name in ("s10.NEF", "s2.nef", "s2.jpg", "notes.txt", "._s1.nef"):
         (tmp_path / name).touch()
-    assert [path.name for path in images.list_images([tmp_path])] == ["s2.nef", "s10.NEF"]
+    told = []
+    with notes.reported(told.append):
+        assert [path.name for path in images.list_images([tmp_path])] == ["s2.nef", "s10.NEF"]
+    assert all(name in " ".join(told) for name in ("s2.jpg", "notes.txt", "._s1.nef"))
 
 
 def test_a_jpeg_that_lost_data_is_refused_but_padding_is_not(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 from analysis.arrays import Array, Image, Plane
 from analysis.decompose.energy import pairs
 from analysis.decompose.energy.quadratic import Energy
-from analysis.focus.holes import measured_depth
+from analysis.depth_holes import distances
 
 FIELD_OF_VIEW_DEG = 60
 ROOM_DEPTH_M = 3.0
@@ -19,7 +19,7 @@ def filled_depth_m(depth: Plane, base: Image) -> Plane:
     This works on inverse depth, in which planes are linear and a far background is merely zero.
     """
     depth = cv2.resize(depth.astype(np.float32), base.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    known = measured_depth(depth)
+    known = distances(depth)
     typical = np.median(depth[known & np.isfinite(depth)])
     nearness: Array = np.clip(typical / np.where(known, depth, typical), 0.05, 20)
     weights = np.zeros((len(pairs.NEIGHBOURS), *depth.shape), np.float32)

@@ -9,7 +9,8 @@ from analysis import preview
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.calibration.bundle import camera_matrix
 from analysis.calibration.records import CameraCalibration, Lens
-from analysis.depth.samples import Samples, measured
+from analysis.depth.samples import Samples
+from analysis.depth_holes import measured
 from analysis.errors import InputError
 
 STEP_SHARE = 0.03

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Mask, Plane
+from analysis.depth_holes import measured
 from analysis.errors import InputError
 
 NOISE_PROBES = 4000
@@ -66,17 +67,12 @@ class Samples:
         return index
 
 
-def measured(depth: Plane) -> Mask:
-    """False at holes, which sensors and files mark as 0, NaN or infinity."""
-    return np.asarray(np.isfinite(depth) & (depth != 0))
-
-
 def from_map(depth: Plane, shape: tuple[int, int]) -> Samples:
     """A map that spans the same view as an image of `shape`: each pixel is the mean of what it covers."""
     _check_same_view(depth.shape, shape)
     valid = measured(depth)
     if not valid.any():
-        raise InputError("The depth map holds no measurement: every value is 0, NaN or infinite.")
+        raise InputError("The depth map holds no measurement: every value marks a hole.")
     height, width = shape[0] / depth.shape[0], shape[1] / depth.shape[1]
     y, x = np.ogrid[: depth.shape[0], : depth.shape[1]]
     x, y = (

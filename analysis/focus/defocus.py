@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Image, Plane
+from analysis.depth_holes import distances
 from analysis.errors import InputError
-from analysis.focus.holes import fill_from_nearest, measured_depth
+from analysis.focus.holes import fill_from_nearest
 from analysis.focus.stack import check_slice_count
 
 BLUR_FRACTION = 12 / 1024
@@ -40,8 +41,8 @@ def synthetic_slices(image: Image, depth: Plane, slices: int) -> Iterator[Image]
 
 
 def inverse_depth(depth: Plane) -> Plane:
-    """1 / depth, with each hole (zero, negative or NaN) filled from the nearest sample."""
-    return np.asarray(1 / np.maximum(fill_from_nearest(depth, measured_depth(depth)), 1e-30), np.float32)
+    """1 / depth, with each hole filled from the nearest sample."""
+    return np.asarray(1 / np.maximum(fill_from_nearest(depth, distances(depth)), 1e-30), np.float32)
 
 
 def _cluster_centres(nearness: Plane, count: int) -> Array:

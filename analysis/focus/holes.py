@@ -1,18 +1,9 @@
-"""Missing values in depth maps and masked images."""
+"""Filling missing values in depth maps and masked images."""
 
 import cv2
 import numpy as np
 
-from analysis.arrays import Array, Mask, Plane
-from analysis.errors import InputError
-
-
-def measured_depth(depth: Plane) -> Mask:
-    """False at holes: zero, negative or NaN. Infinity is a far background, not a hole."""
-    known = depth > 0
-    if not np.isfinite(depth[known]).any():
-        raise InputError("The depth map holds no positive value.", "Depth is distance from the camera.")
-    return known
+from analysis.arrays import Array, Mask
 
 
 def fill_from_nearest(values: Array, known: Mask) -> Array:
