@@ -7,6 +7,7 @@ import sys
 NAMES = (
     "accuracy",
     "checks",
+    "flaws",
     "full_size",
     "commands",
     "campaign",

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.protocols import Intrinsics
-from drivers.sim.state import RigSpec
+from drivers.sim.state import Framing, RigSpec
 
 Doubles = NDArray[np.float64]
 Floats = NDArray[np.float32]
@@ -29,6 +29,7 @@ def turn(axis: Literal["x", "y", "z"], angle_deg: float) -> Doubles:
 
 CAMERA_POSITION_MM = np.array([0.0, -377.0, -723.0])
 CAMERA_TO_WORLD = turn("x", -22)
+AS_MOUNTED = Framing()
 DEPTH_TO_COLOR = turn("y", -2.0) @ turn("x", 0.8) @ turn("z", 0.5)
 DEPTH_POSITION_MM = np.array([80.0, -4.0, 6.0])
 """In the colour camera's frame."""
@@ -65,13 +66,15 @@ class Calibration:
     translation_mm: Doubles
 
 
-def color_view(spec: RigSpec, widest: int | None = None) -> View:
+def color_view(spec: RigSpec, widest: int | None = None, framing: Framing = AS_MOUNTED) -> View:
     """The colour camera, or the same field of view on a grid at most `widest` wide."""
     width = min(spec.width, widest or spec.width)
     height = round(spec.height * width / spec.width)
     fx, fy = spec.focal_px * width / spec.width, spec.focal_px * height / spec.height
     matrix = np.array([[fx, 0, (width - 1) / 2], [0, fy, (height - 1) / 2], [0, 0, 1]])
-    return View(width, height, matrix, np.eye(3), np.zeros(3))
+    matrix[:2, :2] *= framing.magnification
+    matrix[:2, 2] += np.array([framing.right_px, framing.down_px]) * width / spec.width
+    return View(width, height, matrix, turn("z", -framing.turn_deg), np.zeros(3))
 
 
 def depth_view() -> View:

@@ -17,7 +17,7 @@ _COARSE_WIDTH = 200
 """On a narrower grid a stud or a brush stroke can fall between two rays."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layers:
     """Images per lamp, left then right. 1 is the gray paint facing that lamp."""
 
@@ -27,6 +27,10 @@ class Layers:
     """(2, rows, columns, 3)"""
     highlight: Floats
     depth_mm: Floats
+    mirrored: Floats
+    """(rows, columns): the share of the surroundings' light that gloss sends to the camera."""
+    slant: Floats
+    """0 where a surface faces the camera, and 1 at a grazing view."""
 
 
 @dataclass(frozen=True)
@@ -99,15 +103,18 @@ def render_layers(scene: Scene, view: View) -> Layers:
     known = np.where(outline[..., None] | (_spread(shares) > 0.3), np.float32(-1), shares)
     rough = _needs_more_rays(traced)
     studs = (traced[..., tracer.MATERIAL] == PLATE) & ~outline & (known.min(axis=2) >= 0)
-    light = traced[..., : 2 * tracer.PER_LAMP]
+    light = traced[..., : tracer.SUMMED]
     for where, offsets in ((rough & studs, _lattice(5, 2)), (rough & ~studs, _lattice(13, 5))):
         light[where] = _trace(arrays, view, where, offsets, known)[:, : light.shape[2]] / len(offsets)
-    per_lamp = np.moveaxis((light * _vignette(view)[..., None]).reshape(*shape, 2, -1), 2, 0)
+    passed = light[..., : tracer.SLANT] * _vignette(view)[..., None]
+    per_lamp = np.moveaxis(passed[..., : tracer.MIRRORED].reshape(*shape, 2, -1), 2, 0)
     return Layers(
         per_lamp[..., tracer.GRAY].copy(),
         per_lamp[..., tracer.COLOR : tracer.HIGHLIGHT].copy(),
         per_lamp[..., tracer.HIGHLIGHT].copy(),
         traced[..., tracer.DEPTH].copy(),
+        passed[..., tracer.MIRRORED].copy(),
+        light[..., tracer.SLANT].copy(),
     )
 
 

@@ -1,4 +1,6 @@
-"""A thin lens: blur that grows away from the plane of focus, and breathing."""
+"""A thin lens: blur that grows away from the plane of focus, breathing, and the flaws of real glass."""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -11,6 +13,43 @@ SOFTNESS_PX = 0.65
 """The standard deviation of the blur in perfect focus, from the lens and the sensor's low-pass filter."""
 _LAYER_STEP_PX = 0.3
 _MOST_LAYERS = 9
+_GLARE_HALVINGS = 5
+_GLARE_FINEST_COLUMNS = 160
+_GLARE_SIGMA_CELLS = 2.0
+
+
+@dataclass(frozen=True)
+class Flaws:
+    blur: float = 0.0
+    """A standard deviation, as a fraction of the image's width."""
+    glare: float = 0.0
+    vignetting: float = 0.0
+
+    def applied(self, image: Floats) -> Floats:
+        rows, columns = image.shape[:2]
+        if self.blur:
+            image = cv2.GaussianBlur(image, (0, 0), self.blur * columns)
+        if self.vignetting:
+            down, across = np.ogrid[(1 - rows) / 2 : rows / 2, (1 - columns) / 2 : columns / 2]
+            lost = self.vignetting * 4 * (down**2 + across**2) / (rows**2 + columns**2)
+            image = image * (1 - lost[..., None]).astype(np.float32)
+        if self.glare:
+            image = cv2.addWeighted(image, 1 - self.glare, _veil(image), self.glare, 0)
+        return image
+
+
+def _veil(image: Floats) -> Floats:
+    """Equal shares blurred over 1/80 to 1/5 of the width, octave by octave. What leaves the frame is lost."""
+    rows, columns = image.shape[:2]
+    widths = [_GLARE_FINEST_COLUMNS >> halvings for halvings in range(_GLARE_HALVINGS)]
+    sizes = [(width, round(width * rows / columns) or 1) for width in widths]
+    finest = cv2.resize(image, sizes[0], interpolation=cv2.INTER_AREA)
+    veil = np.zeros_like(finest)
+    for size in sizes:
+        cells = cv2.resize(finest, size, interpolation=cv2.INTER_AREA)
+        cells = cv2.GaussianBlur(cells, (0, 0), _GLARE_SIGMA_CELLS, borderType=cv2.BORDER_CONSTANT)
+        veil += cv2.resize(cells, sizes[0]) / len(sizes)
+    return np.asarray(cv2.resize(veil, (columns, rows)))
 
 
 def _nearness(focus_steps: int) -> float:

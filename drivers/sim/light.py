@@ -1,7 +1,7 @@
 """Lamps, filters and polarizers: how much of each traced layer reaches the sensor."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,14 @@ class Lighting:
 
     diffuse: tuple[Rgb, ...]
     highlight: tuple[Rgb, ...]
+    polarized: tuple[float, ...] = (0.0, 0.0)
+    """The share by which each lamp's diffuse light gains at the polarizer, on a surface facing the camera."""
+
+    def alone(self, side: int) -> "Lighting":
+        def only(weights: tuple[Rgb, ...]) -> tuple[Rgb, ...]:
+            return tuple(rgb if index == side else (0.0, 0.0, 0.0) for index, rgb in enumerate(weights))
+
+        return replace(self, diffuse=only(self.diffuse), highlight=only(self.highlight))
 
 
 def _weights(per_lamp: Doubles) -> tuple[Rgb, ...]:
@@ -81,4 +89,8 @@ def actual_lighting(state: RigState, emitter_on: bool) -> Lighting:
     if state.polarizer == "removed":
         return _lighting(diffuse / POLARIZER_RGB, lamps / POLARIZER_RGB / 2)
     errors_deg = state.lens_polarizer_error_deg + np.array([0, state.right_polarizer_error_deg])
-    return _lighting(diffuse, lamps * [[_malus(state, error_deg)] for error_deg in errors_deg])
+    passed = [_malus(state, error_deg) for error_deg in errors_deg]
+    return replace(
+        _lighting(diffuse, lamps * np.array(passed)[:, None]),
+        polarized=tuple(faults.polarized_diffuse * (share - EXTINCTION) for share in passed),
+    )

@@ -57,12 +57,12 @@ def _scribble(canvas: Canvas, height_mm: float, paint: int, rng: np.random.Gener
     _stroke(canvas, 4.6 * phase + loop_mm * np.cos(phase), height_mm + 8 * swell * np.sin(phase), 4.5, paint)
 
 
-def paint_map(body: Body, rng: np.random.Generator) -> Canvas:
+def paint_map(body: Body, rng: np.random.Generator, *, all_over: bool) -> Canvas:
     """Rows run up from the plate, and the body's axis is the middle column."""
     size = round(PAINT_SPAN_MM * PAINT_TEXELS_PER_MM)
-    canvas = np.zeros((size, size), np.uint8)
     top_mm = -body.bounds[0][1]
     paints, first_motif = rng.permutation(len(PALETTE) - 1) + 1, rng.integers(3)
+    canvas = np.full((size, size), paints[-1] if all_over else 0, np.uint8)
     for row, height_mm in enumerate(np.arange(rng.uniform(28, 38), top_mm - 12, 41)):
         motif = (_stripe, _patches, _scribble)[(first_motif + row) % 3]
         motif(canvas, float(height_mm), int(paints[row]), rng)

@@ -1,18 +1,18 @@
 """Noise-free pictures, cached for every rig in the process. Callers must not change the arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from drivers.sim import lens
-from drivers.sim.geometry import Floats, color_view
+from drivers.sim.geometry import AS_MOUNTED, Floats, color_view
 from drivers.sim.layers import Layers, render_layers
 from drivers.sim.light import WHITE_RGB, Lighting, actual_lighting
 from drivers.sim.scenes import Scene
 from drivers.sim.sensor import SRGB_TO_CAMERA, bayer
-from drivers.sim.state import FOCUS_RANGE_STEPS, GRAY_PAINT_RGB, RigSpec, RigState
+from drivers.sim.state import FOCUS_RANGE_STEPS, GRAY_PAINT_RGB, Framing, RigSpec, RigState
 from drivers.sim.targets import Target
 
 WIDEST_GRID = 1440
@@ -39,31 +39,39 @@ class Shot:
     focus_steps: int
     f_number: float
     interreflection: float = 0.0
+    mirroring: float = 0.0
+    framing: Framing = AS_MOUNTED
+    flaws: lens.Flaws = field(default_factory=lens.Flaws)
 
     @staticmethod
     def of(spec: RigSpec, state: RigState, f_number: float, emitter_on: bool) -> "Shot":
+        faults = state.faults
         return Shot(
             spec.width,
             spec.height,
             subject_of(spec, state),
             state.target is not None or state.scene in state.painted,
             actual_lighting(state, emitter_on),
-            min(max(state.focus_steps + state.faults.defocus_steps, 0), FOCUS_RANGE_STEPS),
+            min(max(state.focus_steps + faults.defocus_steps, 0), FOCUS_RANGE_STEPS),
             f_number,
-            0.0 if state.target else state.faults.interreflection,
+            0.0 if state.target else faults.interreflection,
+            faults.mirroring,
+            faults.framing,
+            lens.Flaws(faults.blur_px / spec.width, faults.glare, faults.vignetting),
         )
 
 
 @lru_cache(maxsize=6)
-def _layers(subject: Scene | Target, width: int, height: int, widest: int) -> Layers:
-    view = color_view(RigSpec(width, height), widest)
+def _layers(subject: Scene | Target, width: int, height: int, widest: int, framing: Framing) -> Layers:
+    view = color_view(RigSpec(width, height), widest, framing)
     if isinstance(subject, Scene):
         return render_layers(subject, view)
     albedo, depth_mm = subject.seen_from(view)
     color = np.broadcast_to(
         albedo * (_TARGET_LIGHT / np.array(GRAY_PAINT_RGB, np.float32)), (2, *albedo.shape)
     )
-    return Layers(color[..., 1], color, np.broadcast_to(np.float32(0), color.shape[:3]), depth_mm)
+    nothing = np.broadcast_to(np.float32(0), color.shape[:3])
+    return Layers(color[..., 1], color, nothing, depth_mm, nothing[0], nothing[0])
 
 
 def _tinted(layer: Floats, weights: tuple[float, ...]) -> Floats:
@@ -72,6 +80,7 @@ def _tinted(layer: Floats, weights: tuple[float, ...]) -> Floats:
     return np.asarray(cv2.merge([layer * weight for weight in weights]))
 
 
+@lru_cache(maxsize=1)
 def _bounce(layers: Layers) -> Floats:
     """How far the surroundings of each pixel depart from gray, per channel."""
     color, gray = (
@@ -84,18 +93,25 @@ def _bounce(layers: Layers) -> Floats:
 def picture(shot: Shot, widest: int | None = None) -> Floats:
     """RGB in saturations per second, as bright as at f/16 and ISO 200, and at most `widest` wide."""
     view = color_view(RigSpec(shot.width, shot.height), widest)
-    layers = _layers(shot.subject, shot.width, shot.height, min(view.width, WIDEST_GRID))
+    layers = _layers(shot.subject, shot.width, shot.height, min(view.width, WIDEST_GRID), shot.framing)
     image = np.zeros(layers.color.shape[1:], np.float32)
-    for layer, weights in zip(
-        layers.color if shot.painted else layers.gray, shot.lighting.diffuse, strict=True
+    for layer, weights, polarized in zip(
+        layers.color if shot.painted else layers.gray,
+        shot.lighting.diffuse,
+        shot.lighting.polarized,
+        strict=True,
     ):
-        image += _tinted(layer, weights)
+        lit = _tinted(layer, weights)
+        image += lit * (1 + polarized * (1 + layers.slant[..., None])) if polarized else lit
     if shot.painted and shot.interreflection:
         image *= np.maximum(1 + shot.interreflection * _bounce(layers), 0)
+    if shot.mirroring:
+        surroundings = shot.mirroring * np.sum(shot.lighting.diffuse, axis=0)
+        image += _tinted(layers.mirrored, tuple(surroundings.tolist()))
     for layer, weights in zip(layers.highlight, shot.lighting.highlight, strict=True):
         image += _tinted(layer, weights)
     image = lens.defocus(image, layers.depth_mm, shot.focus_steps, shot.f_number)
-    return lens.project(image, shot.focus_steps, view.width, view.height)
+    return shot.flaws.applied(lens.project(image, shot.focus_steps, view.width, view.height))
 
 
 @lru_cache(maxsize=2)

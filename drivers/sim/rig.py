@@ -14,8 +14,8 @@ from pydantic import TypeAdapter, ValidationError
 from drivers.clock import Clock, VirtualClock
 from drivers.errors import DeviceSetupError
 from drivers.protocols import DepthFrame, Exposure
-from drivers.sim.geometry import DEPTH_INTRINSICS, Calibration, Floats, color_view, depth_view
-from drivers.sim.sensor import BASE_F_NUMBER, BASE_ISO, SENSORS, dng_bytes, read_out
+from drivers.sim.geometry import DEPTH_INTRINSICS, Calibration, color_view, depth_view
+from drivers.sim.sensor import BASE_F_NUMBER, BASE_ISO, SENSORS, Noise, dng_bytes, random_stream, read_out
 from drivers.sim.state import DEVICE, FOCUS_RANGE_STEPS, RigSpec, RigState
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 BACKLASH_STEPS = 12
 _STATE = TypeAdapter(RigState)
-_PHOTO_NOISE, _SHUTTER_ERROR, _DEPTH_NOISE = range(3)
 
 
 class Rig:
@@ -58,7 +57,12 @@ class Rig:
     def update(self, **changes: Any) -> RigState:
         """Replace these fields of the state and save it. The others keep their latest saved values."""
         with self._latest() as state:
-            return self._save(replace(state, **changes))
+            changed, (left, right) = replace(state, **changes), state.wheel_turns
+            turns = (
+                left + (changed.left_slot != state.left_slot),
+                right + (changed.right_slot != state.right_slot),
+            )
+            return self._save(replace(changed, wheel_turns=changes.get("wheel_turns", turns)))
 
     def drive_focus(self, steps: int) -> None:
         """Turn the focus motor. Reversing takes up the slack first, and the end stops hold the lens."""
@@ -74,18 +78,18 @@ class Rig:
 
     def expose(self, exposure: Exposure) -> bytes:
         """Release the shutter and return a DNG file. The clock is the caller's to advance."""
-        from drivers.sim import pictures
+        from drivers.sim.frames import light_on_sensor
 
         with self._latest() as state:
             state = self._save(replace(state, shutter_count=state.shutter_count + 1))
-        faults, rng = state.faults, self._rng(_PHOTO_NOISE, state.shutter_count)
-        mosaic = pictures.mosaic(pictures.Shot.of(self.spec, state, exposure.f_number, self.emitter_on))
-        if faults.outlier_every and state.shutter_count % faults.outlier_every == 0:
-            mosaic = mosaic * _sleeve_shadow(self.spec.width)
-        speed_error = self._rng(_SHUTTER_ERROR, round(exposure.exposure_s * 1e6)).normal(
+        faults, rng = state.faults, self._rng(Noise.PHOTO, state.shutter_count)
+        mosaic = light_on_sensor(self.spec, state, exposure.f_number, self.emitter_on)
+        speed_error = self._rng(Noise.SHUTTER_ERROR, round(exposure.exposure_s * 1e6)).normal(
             0, faults.shutter_error
         )
-        scale = _light_gathered(exposure) * float(np.exp(speed_error + rng.normal(0, faults.flicker)))
+        jitter_s = self._rng(Noise.SHUTTER_JITTER, state.shutter_count).normal(0, faults.shutter_jitter_s)
+        scale = _light_gathered(replace(exposure, exposure_s=max(exposure.exposure_s + jitter_s, 0)))
+        scale *= float(np.exp(speed_error + rng.normal(0, faults.flicker)))
         frame = read_out(self.spec, mosaic, scale, exposure, rng)
         return dng_bytes(frame, self.sensor, exposure, state.shutter_count)
 
@@ -103,22 +107,27 @@ class Rig:
         from drivers.sim import kinect, pictures
 
         self._depth_frames += 1
-        rng = self._rng(_DEPTH_NOISE, self.state.shutter_count, self._depth_frames)
+        rng = self._rng(Noise.DEPTH, self.state.shutter_count, self._depth_frames)
         return kinect.depth_frame(pictures.subject_of(self.spec, self.state), rng)
 
     def true_calibration(self) -> Calibration:
         depth = depth_view()
         return Calibration(color_view(self.spec).matrix, depth.matrix, depth.rotation, depth.position_mm)
 
-    def truth(self, left: str, right: str) -> "Truth":
-        """The exact layers of the scene on the plate under these two filters, whatever the faults."""
-        from drivers.sim.scenes import Scene
+    def truth(self, left: str, right: str, *, as_seen: bool = False) -> "Truth":
+        """The exact layers of the scene on the plate under these two filters, whatever the faults.
+
+        `as_seen` keeps the faults that change the picture without making it wrong: where the camera and the
+        objects stand, the lens's blur, and the paint and gloss that they have.
+        """
         from drivers.sim.truth import exact_layers
 
-        return exact_layers(self.spec, Scene.of(self.spec, RigState(scene=self.state.scene)), left, right)
+        return exact_layers(
+            self.spec, self.state if as_seen else RigState(scene=self.state.scene), left, right
+        )
 
-    def _rng(self, *purpose: int) -> np.random.Generator:
-        return np.random.Generator(np.random.SFC64([self.spec.seed, *purpose]))
+    def _rng(self, noise: Noise, *occasion: int) -> np.random.Generator:
+        return random_stream(self.spec, noise, *occasion)
 
     @contextmanager
     def _latest(self) -> Iterator[RigState]:
@@ -139,8 +148,3 @@ class Rig:
 def _light_gathered(exposure: Exposure) -> float:
     """In seconds at f/16."""
     return exposure.exposure_s * (BASE_F_NUMBER / exposure.f_number) ** 2
-
-
-def _sleeve_shadow(width: int) -> Floats:
-    """Gains per column that take half the light from the left of the frame."""
-    return np.interp(np.arange(width) / width, (0.4, 0.5), (0.5, 1)).astype(np.float32)

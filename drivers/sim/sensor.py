@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from enum import IntEnum
 from fractions import Fraction
 
 import numpy as np
@@ -40,6 +41,16 @@ SENSORS = {
     "modern": SensorProfile("Simulated modern camera", 25_000, 5.0, 512, 16383, 16383),
     "d300": SensorProfile("Simulated D300-like camera", 22_000, 6.0, 0, 15236, 16383),
 }
+
+
+class Noise(IntEnum):
+    """Each has a random stream of its own, so that switching one fault on leaves the others' draws alone."""
+
+    PHOTO, SHUTTER_ERROR, DEPTH, SHUTTER_JITTER, LAMPS, SEATING, SHAKE = range(7)
+
+
+def random_stream(spec: RigSpec, noise: Noise, *occasion: int) -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64([spec.seed, int(noise), *occasion]))
 
 
 def bayer(image: Floats) -> Floats:

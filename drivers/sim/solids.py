@@ -37,6 +37,7 @@ BODY_RECORD = np.dtype(
         ("lightness", "f8"),
         ("gloss", "f8"),
         ("paint_slope", "f8"),
+        ("paint_axes", "f8", 9),
     ]
 )
 
@@ -71,10 +72,18 @@ class Body:
     paint_slope: float = 0.0
     """Paint is projected from the front. A slope lets it run on over level faces."""
     origin: Doubles = field(default_factory=lambda: np.zeros(3))
+    paint_rotation: Doubles = field(default_factory=lambda: np.eye(3))
 
     def moved(self, x_mm: float, z_mm: float, turn_deg: float = 0.0) -> "Body":
         """Turned about its own upright axis, then slid over the plate."""
-        spin, origin = turn("y", turn_deg), self.origin + np.array([x_mm, 0, z_mm])
+        return self._placed(x_mm, z_mm, turn("y", turn_deg))
+
+    def reseated(self, x_mm: float, z_mm: float, spin: Doubles) -> "Body":
+        """Moved once it is painted, so that the paint turns with it."""
+        return replace(self._placed(x_mm, z_mm, spin), paint_rotation=spin @ self.paint_rotation)
+
+    def _placed(self, x_mm: float, z_mm: float, spin: Doubles) -> "Body":
+        origin = self.origin + np.array([x_mm, 0, z_mm])
         solids = tuple(
             replace(
                 solid, centre=origin + spin @ (solid.centre - self.origin), rotation=spin @ solid.rotation
@@ -112,6 +121,6 @@ def records(bodies: Sequence[Body]) -> tuple[np.ndarray, np.ndarray]:
             (part.kind, part.centre, part.rotation.T.ravel(), part.size, part.rounding, part.blend)
             for part in body.solids
         ]
-        finish = (body.lightness, body.gloss, body.paint_slope)
+        finish = (body.lightness, body.gloss, body.paint_slope, body.paint_rotation.T.ravel())
         body_rows.append((first, len(solid_rows), body.material, *body.bounds, body.origin, *finish))
     return np.array(solid_rows, SOLID_RECORD), np.array(body_rows, BODY_RECORD)

@@ -54,6 +54,65 @@ class RigSpec:
 
 
 @dataclass(frozen=True)
+class Framing:
+    """How the whole image has moved. It turns clockwise and grows about its centre."""
+
+    right_px: float = 0.0
+    down_px: float = 0.0
+    turn_deg: float = 0.0
+    magnification: float = 1.0
+
+
+@dataclass(frozen=True)
+class Move:
+    """An object is out of place. It slides over the plate until its middle is this far off in the image."""
+
+    index: int = 0
+    """Among the scene's objects. A scene without that object ignores the move."""
+    right_px: float = 0.0
+    down_px: float = 0.0
+    turn_deg: float = 0.0
+    """About its upright axis."""
+    lean_deg: float = 0.0
+    """To the right, about the middle of its foot."""
+
+
+@dataclass(frozen=True)
+class Mote:
+    """Dust on the sensor. Its place is in fractions of the image, and its radius a fraction of the width."""
+
+    across: float
+    down: float
+    radius: float = 0.012
+    depth: float = 0.08
+    """The share of the light that it takes in its middle."""
+
+
+@dataclass(frozen=True)
+class WarmUp:
+    """Each lamp's relative excess in R, G and B at one shutter count. From there it dies away."""
+
+    left: Rgb = (0.0, 0.0, 0.0)
+    right: Rgb = (0.0, 0.0, 0.0)
+    shutter_count: int = 0
+    frames: float = 50.0
+    """The time constant. One as long as a pass gives a steady drift."""
+
+    def __post_init__(self) -> None:
+        if not self.frames > 0:
+            raise DeviceSetupError(DEVICE, f"a warm-up lasts {self.frames} frames.", "Use more than 0.")
+
+
+@dataclass(frozen=True)
+class WrongLight:
+    """One photograph is lit through these slots, whatever the wheels report."""
+
+    shutter_count: int
+    left_slot: int
+    right_slot: int
+
+
+@dataclass(frozen=True)
 class Faults:
     object_shift_px: float = 0.0
     """The scene's first object stands this many image pixels to the right."""
@@ -79,8 +138,43 @@ class Faults:
     """The share of a surface's light that takes the colour of the paint around it."""
     stuck_focus: bool = False
     """The drive accepts every move and makes none."""
+    shake_px: float = 0.0
+    """Standard deviation of the image's place from frame to frame, on each axis."""
+    framing: Framing = Framing()
+    moves: tuple[Move, ...] = ()
+    blur_px: float = 0.0
+    """Standard deviation of a blur on top of the lens's own."""
+    glare: float = 0.0
+    """The share of the light that the lens spreads into a wide tail."""
+    vignetting: float = 0.0
+    """The share of the light lost in the corners, on top of the lens's own fall-off."""
+    motes: tuple[Mote, ...] = ()
+    warm_up: WarmUp | None = None
+    lamp_flicker: float = 0.0
+    """Relative standard deviation from frame to frame, of each lamp by itself."""
+    shutter_jitter_s: float = 0.0
+    """Standard deviation of the exposure time from frame to frame."""
+    wheel_seating: float = 0.0
+    """Relative standard deviation of a lamp's level, and of its slopes over the image, with each turn of its wheel."""
+    wrong_light: tuple[WrongLight, ...] = ()
+    witness_gloss: float = 0.0
+    """The witness cards' sheen. The objects' gloss is 1."""
+    polarized_diffuse: float = 0.0
+    """The share by which diffuse light gains through parallel polarizers. It doubles towards a grazing view."""
+    mirroring: float = 0.0
+    """The brightness of the surroundings that gloss reflects. 1 is the gray paint facing the lamp."""
+    painted_all_over: tuple[int, ...] = ()
+    """These objects get a coat of one colour under their strokes."""
 
     def __post_init__(self) -> None:
+        for name in ("shake_px", "blur_px", "lamp_flicker", "shutter_jitter_s", "wheel_seating", "mirroring"):
+            if not getattr(self, name) >= 0:
+                raise DeviceSetupError(DEVICE, f"{name} is {getattr(self, name)}.", "Use 0 or more.")
+        for name in ("glare", "vignetting"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise DeviceSetupError(
+                    DEVICE, f"{name} is {getattr(self, name)}.", "Use a share from 0 to 1."
+                )
         swapped = set(self.swapped_filters or ())
         if not any(swapped <= set(filters) for filters in WHEEL_FILTERS.values()):
             problem = f"the filters {self.swapped_filters} are not on one wheel."
@@ -103,6 +197,8 @@ class RigState:
     """How far the motor has turned back without moving the lens."""
     left_slot: int = 3
     right_slot: int = 3
+    wheel_turns: tuple[int, int] = (0, 0)
+    """How often the left and the right wheel have changed slot."""
     shutter_count: int = 0
     target: Literal["checkerboard", "colorchecker"] | None = None
     """A calibration target held in view instead of the scene."""

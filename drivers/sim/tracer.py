@@ -11,11 +11,14 @@ GRAY, COLOR, HIGHLIGHT, PER_LAMP = 0, 1, 4, 5
 
 1 is the gray paint facing that lamp in the middle of the plate.
 """
-DEPTH, BODY, MATERIAL, PAINT, FACING, UNSHADOWED, CHANNELS = 10, 11, 12, 13, 14, 15, 17
+MIRRORED, SLANT, SUMMED = 10, 11, 12
+"""For both lamps: the share of the surroundings that gloss reflects, and 1 minus the cosine of the view."""
+DEPTH, BODY, MATERIAL, PAINT, FACING, UNSHADOWED, CHANNELS = 12, 13, 14, 15, 16, 17, 19
 
 FLOOR_MM, WALL_MM = 8.0, 520.0
 TENT_LIGHTNESS = 0.03
 CHROME_REFLECTANCE = 0.65
+VARNISH_REFLECTANCE = 0.04
 FILL = 0.035
 """Neutral light that has bounced about the tent and keeps shadows from being black."""
 
@@ -39,8 +42,11 @@ def _paint_at(paint: Any, bodies: Any, index: int, point: Triple) -> int:
     if not 0 <= index < len(paint):
         return 0
     body = bodies[index]
-    height = body.paint_slope * (point[2] - body.origin[2]) - point[1]
-    column = int((point[0] - body.origin[0] + PAINT_SPAN_MM / 2) * PAINT_TEXELS_PER_MM)
+    axes, offset = body.paint_axes, along(point, (body.origin[0], body.origin[1], body.origin[2]), -1.0)
+    height = body.paint_slope * dot((axes[6], axes[7], axes[8]), offset) - dot(
+        (axes[3], axes[4], axes[5]), offset
+    )
+    column = int((dot((axes[0], axes[1], axes[2]), offset) + PAINT_SPAN_MM / 2) * PAINT_TEXELS_PER_MM)
     last = paint.shape[1] - 1
     return int(paint[index, min(max(int(height * PAINT_TEXELS_PER_MM), 0), last), min(max(column, 0), last)])
 
@@ -85,6 +91,14 @@ def _lobe(lamp: Any, point: Triple, normal: Triple, direction: Triple, mirror: b
 
 
 @kernel
+def _mirrored(normal: Triple, direction: Triple) -> float:
+    """Schlick's reflectance, times what the mirrored ray sees: the lit plate below, and little above."""
+    facing = max(-dot(normal, direction), 0.0)
+    downwards = min(max(0.5 + direction[1] + 2 * facing * normal[1], 0.0), 1.0)
+    return (VARNISH_REFLECTANCE + (1 - VARNISH_REFLECTANCE) * (1 - facing) ** 5) * (0.15 + 0.85 * downwards)
+
+
+@kernel
 def _add_light(
     scene: Any, index: int, point: Triple, normal: Triple, direction: Triple, known: Any, out: Any
 ) -> None:
@@ -99,6 +113,9 @@ def _add_light(
         distance, seen, seen_normal = _surface(solids, bodies, start, onward)
         seen_point = along(start, onward, distance)
     lightness = bodies[seen].lightness if seen >= 0 else TENT_LIGHTNESS
+    if not mirror:
+        out[MIRRORED] += gloss * _mirrored(normal, direction)
+    out[SLANT] += 1 + dot(normal, direction)
     for side in range(2):
         lamp, first = lamps[side], side * PER_LAMP
         share = -1.0 if mirror else float(known[side])

@@ -8,12 +8,13 @@ import numpy as np
 
 from drivers.sim.geometry import Floats, Mask, color_view
 from drivers.sim.layers import Survey, survey
+from drivers.sim.lens import Flaws
 from drivers.sim.light import Lighting, ideal_lighting
 from drivers.sim.pictures import Shot, picture
 from drivers.sim.scenes import Scene
 from drivers.sim.sensor import BASE_F_NUMBER
 from drivers.sim.solids import CHROME, OBJECT, PLATE, WITNESS
-from drivers.sim.state import GRAY_PAINT_RGB, WORKING_FOCUS_STEPS, RigSpec
+from drivers.sim.state import GRAY_PAINT_RGB, WORKING_FOCUS_STEPS, Framing, RigSpec, RigState
 
 _OFF = ((0.0, 0.0, 0.0),) * 2
 
@@ -44,19 +45,21 @@ class Truth:
 
 
 @lru_cache(maxsize=2)
-def _survey(scene: Scene, width: int, height: int) -> Survey:
-    return survey(scene, color_view(RigSpec(width, height)))
+def _survey(scene: Scene, width: int, height: int, framing: Framing) -> Survey:
+    return survey(scene, color_view(RigSpec(width, height), framing=framing))
 
 
-def exact_layers(spec: RigSpec, scene: Scene, left: str, right: str) -> Truth:
+def exact_layers(spec: RigSpec, state: RigState, left: str, right: str) -> Truth:
+    scene, framing = Scene.of(spec, state), state.faults.framing
     lighting = ideal_lighting(left, right)
     matte = Lighting(lighting.diffuse, _OFF)
     shot = Shot(spec.width, spec.height, scene, True, matte, WORKING_FOCUS_STEPS, BASE_F_NUMBER)
+    shot = replace(shot, framing=framing, flaws=Flaws(blur=state.faults.blur_px / spec.width))
     gray, color = picture(replace(shot, painted=False)), picture(shot)
     illumination: Floats = np.divide(gray, GRAY_PAINT_RGB, dtype=np.float32)
     length = np.sqrt(cv2.transform(illumination**2, np.ones((1, 3))))[..., None]
     np.divide(illumination, length, out=illumination, where=length > 0)
-    found = _survey(scene, spec.width, spec.height)
+    found = _survey(scene, spec.width, spec.height, framing)
     return Truth(
         gray=gray,
         color=color,
