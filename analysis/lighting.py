@@ -40,3 +40,27 @@ def parse_conditions(names: Iterable[str]) -> tuple[str, ...]:
             raise InputError(f"{text!r} is not a lighting condition.", f"Use {', '.join(CONDITIONS)}.")
         found[name] = True
     return tuple(found)
+
+
+def lamps_of(condition: str) -> frozenset[int]:
+    """The lamps that are on. Lights of one lamp differ in colour, but cast the same shadows."""
+    return frozenset(lamp for lamp, name in enumerate(FILTERS[condition]) if name != OPAQUE)
+
+
+def white_conditions(conditions: Iterable[str]) -> list[str]:
+    """Those lit by white lights alone; all of them if there is none such."""
+    names, white = list(conditions), set(single_lights(WHITE))
+    return [name for name in names if set(single_lights(name)) <= white] or names
+
+
+def reference_condition(conditions: Iterable[str]) -> str:
+    """The one that shows the scene best: white if possible, and lit by the most lamps."""
+    names = list(conditions)
+    return min(names, key=lambda name: (-len(single_lights(name)), name not in white_conditions(names)))
+
+
+def complete_sums(conditions: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """The conditions of several lights whose lights are all among the conditions too."""
+    names = list(conditions)
+    sums = {name: single_lights(name) for name in names}
+    return {name: lights for name, lights in sums.items() if len(lights) > 1 and set(lights) <= set(names)}
