@@ -71,6 +71,16 @@ class Entry(Generic[Kind]):
                 move(out, self.folder, [*checksums, self.name])
         return record
 
+    def store(self, record: Kind, data: dict[str, bytes]) -> None:
+        """`put`, for files that are at hand."""
+
+        def write(out: Path) -> Kind:
+            for name, content in data.items():
+                (out / name).write_bytes(content)
+            return record
+
+        self.put(write)
+
     def discard(self) -> None:
         with suppress(OSError):  # left on a read-only disk, it is still never served
             remove(self.folder, [self.name, *self._sealed()[2]])

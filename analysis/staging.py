@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from analysis.errors import FileError
-from analysis.files import PARTIAL_SUFFIX
+from analysis.files import PARTIAL_SUFFIX, clear_partials
 
 _PARTIALS = f".{'[0-9a-f]' * 12}{PARTIAL_SUFFIX}"
 
@@ -50,8 +50,9 @@ def staging(folder: Path) -> Iterator[Path]:
 
 def clear_leftovers(root: Path) -> None:
     """Of killed writers, at any depth."""
-    for folder, inner, names in os.walk(root):
-        if any(name.endswith(PARTIAL_SUFFIX) for name in (*inner, *names)):
+    clear_partials(root)
+    for folder, inner, _ in os.walk(root):
+        if any(name.endswith(PARTIAL_SUFFIX) for name in inner):
             with suppress(OSError), locked(Path(folder)):
                 _clear_abandoned(Path(folder))
         inner[:] = [name for name in inner if not name.endswith(PARTIAL_SUFFIX)]
@@ -84,4 +85,4 @@ def remove(folder: Path, names: Iterable[str]) -> None:
 def _clear_abandoned(folder: Path) -> None:
     for path in folder.glob(_PARTIALS):
         with suppress(OSError), locked(path, wait=False):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            shutil.rmtree(path)

@@ -1,20 +1,22 @@
 """Ground truth and exports for a dataset's scenes, behind the checks that guard them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.dataset import Dataset, Scene
-from analysis.errors import AnalysisError, InputError
+from analysis.errors import AnalysisError, FileError, InputError, QualityError
 from analysis.executors import open_executor
-from analysis.export.write import export
+from analysis.export.contents import Contents, export_key, has_srgb
+from analysis.export.manifest import ExportedScene
+from analysis.export.write import Export, earlier_manifest, open_export
 from analysis.options import TruthOptions
 from analysis.progress import Progress, silent
-from analysis.quality.check import check_scene
 from analysis.report.page import write_index
 from analysis.truth import load_truth
 from analysis.truth.build import Built, build_truth, has_truth_passes, refuse_failed
-from analysis.truth.record import truth_path
+from analysis.truth.wanted import wanted_key
 from station.rules import refuse_blank_reason
 
 
@@ -94,30 +96,88 @@ def export_truths(
     override: str | None,
     progress: Progress,
 ) -> Exported:
+    """Make `out` hold the present truth of the named scene, or of all, and of no scene anything else."""
     refuse_blank_reason(override)
     if any(
         out.resolve().is_relative_to(dataset.folder.resolve() / part)
         for part in ("scenes", "setups", "derived")
     ):
         raise InputError(f"{out} lies among the dataset's own files.", "Name a folder outside them.")
-    truths, failures, notes = [], [], []
-    for scene in [dataset.scene(name)] if name is not None else _campaign(dataset):
-        failed = check_scene(scene, options, progress).truth_failures if has_truth_passes(scene) else []
-        refuse_failed(scene, failed, override)
-        if name is None and not truth_path(scene).exists():
-            notes.append(f"{scene.name} is left out: it has no ground truth yet.")
+    # A refusal makes no folder. Under the lock it is all asked again, since another writer may have taken long.
+    if earlier_manifest(dataset, out) is None and not _asked_for(dataset, name, srgb, override, progress)[0]:
+        raise InputError("No scene has both a gray and a color pass yet.", "See `station status`.")
+    with open_export(dataset, out) as export:
+        before = export.manifest.scenes
+        present = {scene.name for scene in _campaign(dataset) if has_truth_passes(scene)}
+        export.withdraw(before.keys() - present)
+        asked, notes = _asked_for(dataset, name, srgb, override, progress)
+        names = [each.truth.scene.name for each in asked]
+        for each in asked:
+            _record_override(each.truth.scene, each.entry.failed_checks, "export", override or "")
+        others = _outdated(export, before, names, options, progress) if name is not None else {}
+        renewed = [each for each in others.values() if each]
+        export.withdraw(
+            (present - set(names)) if name is None else [n for n, each in others.items() if not each]
+        )
+        export.update([*asked, *renewed], progress)
+        notes += [f"{each.truth.scene.name} had changed, and was brought up to date too." for each in renewed]
+        notes += [
+            f"{gone} was removed from the export." for gone in before if gone not in export.manifest.scenes
+        ]
+    if asked:
+        with suppress(FileError):  # a read-only dataset can still be exported
+            write_index(dataset)
+    return Exported(names, notes)
+
+
+def _asked_for(
+    dataset: Dataset, name: str | None, srgb: bool, override: str | None, progress: Progress
+) -> tuple[list[Contents], list[str]]:
+    """With notes on the scenes that are left out."""
+    asked, notes = [], []
+    for scene in dataset.scenes() if name is None else [dataset.scene(name)]:
+        if scene.record.abandoned_utc:
+            if name is not None:
+                raise InputError(f"{scene.name} is abandoned.", "`station abandon --undo` takes it up again.")
+            notes.append(f"{scene.name} is left out: it was abandoned.")
+        elif name is None and not has_truth_passes(scene):
+            notes.append(f"{scene.name} is left out: it needs a finished gray and color pass.")
+        else:
+            try:
+                truth = load_truth(scene, override=override, progress=progress)
+            except QualityError as error:
+                if name is not None or override is None:
+                    raise
+                notes.append(f"{scene.name} is left out. {error}")
+                continue
+            refuse_failed(scene, truth.record.failures, override)
+            asked.append(Contents.of(truth, srgb=srgb, override=override, progress=progress))
+    return asked, notes
+
+
+def _outdated(
+    export: Export,
+    before: dict[str, ExportedScene],
+    asked: list[str],
+    options: TruthOptions,
+    progress: Progress,
+) -> dict[str, Contents | None]:
+    """The export's other scenes that have changed, as they were asked for then; None where that is now refused."""
+    found: dict[str, Contents | None] = {}
+    for scene in _campaign(export.dataset):
+        gone = (former for former in reversed(scene.former_names) if former not in export.manifest.scenes)
+        entry = next((before[name] for name in (scene.name, *gone) if name in before), None)
+        if entry is None or scene.name in asked or not has_truth_passes(scene):
             continue
-        truths.append(load_truth(scene, override=override, progress=progress))
-        failures.append(truths[-1].record.failures or failed)
-        refuse_failed(scene, failures[-1], override)
-    if not truths:
-        raise InputError("No scene has ground truth yet.", "Build it with `station truth`.")
-    for truth, failed in zip(truths, failures, strict=True):
-        _record_override(truth.scene, failed, "export", override or "")
-    withdrawn = [] if name is not None else [s.name for s in dataset.scenes() if s.record.abandoned_utc]
-    export(dataset, truths, out, withdrawn=withdrawn, srgb=srgb, override=override, progress=progress)
-    notes += [f"{scene} is left out: it was abandoned." for scene in withdrawn]
-    return Exported([truth.scene.name for truth in truths], notes)
+        srgb = has_srgb(entry)
+        if scene.name in before and entry.key == export_key(scene, wanted_key(scene, options), srgb):
+            continue
+        found[scene.name] = None
+        with suppress(InputError, QualityError):
+            truth = load_truth(scene, progress=progress)
+            if set(truth.record.failures) <= set(entry.failed_checks):
+                found[scene.name] = Contents.of(truth, srgb=srgb, override=entry.override, progress=progress)
+    return found
 
 
 def _campaign(dataset: Dataset) -> list[Scene]:

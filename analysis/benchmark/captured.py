@@ -1,6 +1,6 @@
 """A station dataset or its export, in the six groups of Beigpour et al."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,15 +18,18 @@ from analysis.benchmark.suite import (
     Column,
     Sample,
     Suite,
-    file_stamp,
+    chosen_scenes,
 )
 from analysis.dataset import Dataset
+from analysis.dataset.records import fingerprint
 from analysis.decompose.method import Inputs
-from analysis.errors import InputError
+from analysis.errors import FileError, InputError, QualityError
 from analysis.export.manifest import MANIFEST_NAME, Manifest
+from analysis.progress import Progress, silent
+from analysis.truth.build import has_truth_passes
 from analysis.truth.extras import dense_depth
 from analysis.truth.layers import Truth, load_truth
-from analysis.truth.record import truth_path
+from analysis.truth.wanted import was_built
 
 DIFFUSE_GROUPS = {
     "White": ("W1W2", "W1N", "NW2"),
@@ -63,41 +66,66 @@ class _Scene:
     failed_checks: list[str]
 
 
-def dataset(folder: Path) -> Suite:
+def dataset(folder: Path, names: Sequence[str] = (), progress: Progress = silent) -> Suite:
+    """The present truth of these scenes, or of all that have had one. What is stale or damaged is built again."""
     data = Dataset(folder)
-    scenes = [scene for scene in data.scenes() if not scene.record.abandoned_utc]
-    unbuilt = [scene.name for scene in scenes if not truth_path(scene).exists()]
-    if len(unbuilt) == len(scenes):
+    scenes = {scene.name: scene for scene in data.scenes() if not scene.record.abandoned_utc}
+    built, notes, refusals = [], [], []
+    for name in chosen_scenes(scenes, names):
+        if not names and not (was_built(scenes[name]) and has_truth_passes(scenes[name])):
+            notes.append(f"{name} is left out: it has no ground truth yet.")
+            continue
+        try:
+            built.append(_stored_scene(load_truth(scenes[name], progress=progress), progress))
+        except QualityError as error:
+            refusals.append(QualityError(error.cause, "See `station check`, and `station truth --override`."))
+            notes.append(f"{name} is left out: it failed its checks, and they were not overridden.")
+    if refusals and (names or not built):
+        raise refusals[0]
+    if not built:
         raise InputError(f"{folder} has no ground truth yet.", "Build it with `station truth`.")
-    notes = [f"Left out for lack of ground truth: {', '.join(unbuilt)}."] if unbuilt else []
-    built = [_stored_scene(load_truth(scene)) for scene in scenes if scene.name not in unbuilt]
     return _suite("Station dataset", built, data.simulated, notes)
 
 
-def export(folder: Path) -> Suite:
-    manifest = Manifest.load(folder / MANIFEST_NAME)
-    scenes = [
-        _Scene(
-            name,
-            partial(_read_exported, folder / name),
-            {condition: entry.specular_gain is not None for condition, entry in scene.conditions.items()},
-            folder / name / "depth.tif" if f"{name}/depth.tif" in scene.sha256 else None,
-            file_stamp(folder / path for path in sorted(scene.sha256)),
-            scene.failed_checks,
+def export(folder: Path, names: Sequence[str] = (), progress: Progress = silent) -> Suite:
+    """These scenes, or all, whose every file must match its checksum."""
+    again = "Run `station export` again, or copy the export again."
+    manifest = Manifest.load_derived(folder / MANIFEST_NAME)
+    if manifest is None:
+        raise FileError(f"{folder / MANIFEST_NAME} is damaged, or is not the manifest of an export.", again)
+    if manifest.unfinished:
+        raise FileError(f"The export in {folder} was interrupted, or is still being written.", again)
+    scenes, chosen = [], chosen_scenes(manifest.scenes, names)
+    for done, name in enumerate(chosen):
+        progress("Checking the export", done, len(chosen))
+        scene = manifest.scenes[name]
+        if damaged := scene.damaged(folder):
+            more = f" So do {len(damaged) - 1} more files." if len(damaged) > 1 else ""
+            raise FileError(f"{folder / damaged[0]} is missing or fails its checksum.{more}", again)
+        scenes.append(
+            _Scene(
+                name,
+                partial(_read_exported, folder / name),
+                {
+                    condition: f"{name}/{condition}/original.tif" in scene.sha256
+                    for condition in scene.conditions
+                },
+                folder / name / "depth.tif" if f"{name}/depth.tif" in scene.sha256 else None,
+                fingerprint(scene.sha256),
+                scene.failed_checks,
+            )
         )
-        for name, scene in manifest.scenes.items()
-    ]
     return _suite("Station export", scenes, manifest.simulated, [])
 
 
-def _stored_scene(truth: Truth) -> _Scene:
-    depth = [path for name, path in dense_depth(truth).files.items() if name == "depth.tif"]
+def _stored_scene(truth: Truth, progress: Progress) -> _Scene:
+    depth = dense_depth(truth, progress)
     return _Scene(
         truth.scene.name,
         _StoredReader(truth),
         {condition: record.specular is not None for condition, record in truth.record.conditions.items()},
-        depth[0] if depth else None,
-        truth.record.key + file_stamp(depth),
+        depth.files.get("depth.tif"),
+        fingerprint(truth.record.key, depth.key),
         truth.record.failures,
     )
 

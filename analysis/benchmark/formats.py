@@ -47,7 +47,7 @@ def as_json(report: Report) -> dict[str, Any]:
     ]
     results = [
         {"case": result.case, "scene": result.scene, "group": result.group, "method": result.method}
-        | {"status": "failed" if result.outcome.error else "ok", **asdict(result.outcome)}
+        | {"status": "failed" if result.outcome.error else "ok", **result.outcome.model_dump()}
         for result in report.results
     ]
     return {"protocol": report.protocol, "summary": summary, "results": results}

@@ -1,22 +1,21 @@
 """One method's result on one case, and where it is kept."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from analysis import files
+from analysis.cache import Entry
+from analysis.dataset.records import Record
 
 
-@dataclass(frozen=True)
-class Outcome:
-    scores: dict[str, float] = field(default_factory=dict)
+class Outcome(Record):
+    scores: dict[str, float] = {}
     """By `layer/metric`; empty after a failure."""
 
     error: str | None = None
     seconds: float | None = None
     resolution: str | None = None
-    parameters: dict[str, Any] = field(default_factory=dict)
+    parameters: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,8 @@ class Slot:
     record: Path
     key: str
     """Stands for the data, the method and the settings. A record with another key is out of date."""
+
+    data_key: str
 
     @property
     def picture(self) -> Path:
@@ -33,12 +34,17 @@ class Slot:
     def truth_picture(self) -> Path:
         return self.record.parent.with_name("truth.jpg")
 
-    def save(self, outcome: Outcome) -> None:
-        files.write_text(self.record, json.dumps({"key": self.key, **asdict(outcome)}, default=str))
+    @property
+    def truth_entry(self) -> Entry[Record]:
+        """Of that picture, which the case's slots share."""
+        return Entry(self.truth_picture.parent, "truth.json", Record, self.data_key)
+
+    def save(self, outcome: Outcome, jpeg: bytes | None = None) -> None:
+        self._entry.store(outcome, {self.picture.name: jpeg} if jpeg else {})
 
     def load(self) -> Outcome | None:
-        try:
-            stored = json.loads(self.record.read_bytes(), parse_constant=str)  # NaN is not JSON
-            return Outcome(**stored) if stored.pop("key") == self.key else None
-        except (OSError, ValueError, KeyError, TypeError):
-            return None
+        return self._entry.load()
+
+    @property
+    def _entry(self) -> Entry[Outcome]:
+        return Entry(self.record.parent, self.record.name, Outcome, self.key)

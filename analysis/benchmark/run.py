@@ -12,14 +12,15 @@ from urllib.parse import quote
 
 import cloudpickle
 
-from analysis import files
+from analysis import recipes
 from analysis.benchmark import public
 from analysis.benchmark.entrants import Entrant, built_in
 from analysis.benchmark.formats import write_reports
 from analysis.benchmark.outcome import Outcome, Slot
-from analysis.benchmark.suite import Suite
+from analysis.benchmark.suite import Suite, chosen_scenes
 from analysis.benchmark.supervisor import Entries, supervise
 from analysis.benchmark.tables import Report, Result, summarise
+from analysis.dataset.records import fingerprint
 from analysis.decompose.registry import BASELINES, METHODS
 from analysis.errors import AnalysisError, FileError, InputError
 from analysis.executors import open_executor
@@ -51,16 +52,17 @@ def run_benchmark(
     """
     if side_px < 32 or not timeout_s > 0:
         raise InputError("The size must be at least 32 pixels, and the timeout above 0.")
-    suite = _only(open_suite(data), scenes)
+    suite = open_suite(data, scenes, progress)
     entrants = _entrants(suite, methods)
     output = output.absolute()
     protocol = _protocol(suite, entrants, data, side_px, timeout_s)
     slots = {}
     for case in suite.cases:
         for entrant in entrants:
-            key = repr((case.stamp, entrant.stamp, side_px, suite.measures, protocol["versions"]))
+            data_key = fingerprint(recipes.SCORES, case.stamp, side_px)
+            key = fingerprint(data_key, entrant.stamp, suite.measures, protocol["versions"])
             record = output / "cases" / case.name / "methods" / f"{quote(entrant.name, safe='')}.json"
-            slots[case.name, entrant.name] = Slot(record, files.checksum(key.encode()))
+            slots[case.name, entrant.name] = Slot(record, key, data_key)
     if jobs := _jobs(suite, entrants, slots, side_px):
         with open_executor(scheduler, workers) as executor:
             paths = [str(Path(path).absolute()) for path in sys.path]
@@ -79,20 +81,19 @@ def run_benchmark(
     return report
 
 
-def open_suite(data: Path) -> Suite:
-    """Recognise the folder's layout."""
+def open_suite(data: Path, scenes: Sequence[str] = (), progress: Progress = silent) -> Suite:
+    """Recognise the folder's layout, and take these scenes from it, or all."""
     folder = data.resolve()
     if (folder / "dataset.json").is_file() or (folder / "manifest.json").is_file():
         from analysis.benchmark import captured
 
-        suites = [
-            captured.dataset(folder) if (folder / "dataset.json").is_file() else captured.export(folder)
-        ]
+        read = captured.dataset if (folder / "dataset.json").is_file() else captured.export
+        suites = [read(folder, scenes, progress)]
     else:
         suites = [layout(folder) for layout in (public.mit, public.sintel, public.two_illuminant)]
     for suite in suites:
         if suite.cases:
-            return suite
+            return _only(suite, scenes)
     raise InputError(
         f"{data} holds nothing to benchmark." if folder.is_dir() else f"There is no folder {data}.",
         "Name a station dataset, its export, or the MIT, Sintel or two-illuminant data.",
@@ -100,10 +101,8 @@ def open_suite(data: Path) -> Suite:
 
 
 def _only(suite: Suite, scenes: Sequence[str]) -> Suite:
-    known = dict.fromkeys(case.scene for case in suite.cases)
-    if unknown := [scene for scene in scenes if scene not in known]:
-        raise InputError(f"There is no scene {unknown[0]!r}.", f"Scenes: {', '.join(known)}.")
-    return replace(suite, cases=[case for case in suite.cases if not scenes or case.scene in scenes])
+    chosen = chosen_scenes(dict.fromkeys(case.scene for case in suite.cases), scenes)
+    return replace(suite, cases=[case for case in suite.cases if case.scene in chosen])
 
 
 def _entrants(suite: Suite, methods: Sequence[str | Entrant] | None) -> list[Entrant]:
@@ -151,7 +150,7 @@ def _jobs(
         due = []
         for entrant in entrants:
             slot = slots[case.name, entrant.name]
-            if (kept := slot.load()) and not kept.error:
+            if (kept := slot.load()) and not kept.error and slot.truth_entry.load():
                 continue
             slot.record.unlink(missing_ok=True)
             if case.offers(entrant.needs):

@@ -1,6 +1,6 @@
 """What every dataset layout is turned into: cases to decompose, and the tables that sum them up."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from analysis.decompose.method import Inputs
 from analysis.decompose.resample import resized
 from analysis.decompose.run import require_size
 from analysis.decompose.working import resized_inputs
+from analysis.errors import InputError
 
 LAYERS = ("reflectance", "shading")
 AVERAGE = "average"
@@ -100,6 +101,13 @@ def layer_columns(*metrics: str) -> list[Column]:
 
 
 SAINI_TABLE = {"Saini et al., table 1 (sRGB-encoded layers)": layer_columns(*DISPLAY_METRICS)}
+
+
+def chosen_scenes(known: Collection[str], names: Sequence[str]) -> list[str]:
+    """All of them if none is named."""
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"There is no scene {unknown[0]!r}.", f"Scenes: {', '.join(known)}.")
+    return [name for name in known if not names or name in names]
 
 
 def file_stamp(paths: Iterable[Path]) -> str:

@@ -1,5 +1,6 @@
 """Running and scoring methods on one case. It runs as a process of its own, which a method may bring down."""
 
+import json
 import os
 import pickle
 import signal
@@ -17,9 +18,10 @@ from analysis import images, preview, srgb
 from analysis.arrays import Array
 from analysis.benchmark import metrics
 from analysis.benchmark.entrants import Entrant
-from analysis.benchmark.outcome import Outcome, Slot
+from analysis.benchmark.outcome import Outcome
 from analysis.benchmark.suite import AVERAGE, DISPLAY_METRICS, ILLUMINATION, LAYERS, Case, Sample
 from analysis.benchmark.supervisor import Entries
+from analysis.dataset.records import Record
 from analysis.decompose.files import shown
 from analysis.decompose.method import Decomposition
 from analysis.decompose.run import require_size
@@ -41,20 +43,21 @@ def run_trials(
     sample = case.load(side_px, lightings)
     mask = sample.inputs.mask
     tiles = [shown(layer, mask, TILE_PX) for layer in (*sample.truth.values(), sample.inputs.image)]
-    images.write_image(entries[0][1].truth_picture, np.hstack(tiles))
+    first = entries[0][1]
+    first.truth_entry.store(Record(), {first.truth_picture.name: images.encode(np.hstack(tiles), ".jpg")})
     for index, (entrant, slot) in enumerate(entries):
         (scratch / f"started.{index}").touch()
         try:
-            outcome = _trial(case, sample, pickle.loads(entrant), measures, slot)
+            outcome, jpeg = _trial(case, sample, pickle.loads(entrant), measures)
         except Exception as error:
             reason = str(error) if isinstance(error, AnalysisError) else f"{type(error).__name__}: {error}"
-            outcome = Outcome(error=reason)
-        slot.save(outcome)
+            outcome, jpeg = Outcome(error=reason.encode(errors="backslashreplace").decode()), None
+        slot.save(outcome, jpeg)
 
 
 def _trial(
-    case: Case, sample: Sample, entrant: Entrant, measures: Sequence[tuple[str, str]], slot: Slot
-) -> Outcome:
+    case: Case, sample: Sample, entrant: Entrant, measures: Sequence[tuple[str, str]]
+) -> tuple[Outcome, bytes]:
     inputs = deepcopy(sample.inputs)  # a method that writes into its input must not affect the next
     started = time.perf_counter()
     result = entrant.run(case.name, inputs)
@@ -68,9 +71,13 @@ def _trial(
         scores[f"{layer}/{metric}"] = metrics.METRICS[metric](truth, estimate, mask)
         if all(f"{each}/{metric}" in scores for each in LAYERS):
             scores[f"{AVERAGE}/{metric}"] = sum(scores[f"{each}/{metric}"] for each in LAYERS) / 2
-    images.write_image(slot.picture, _picture(sample, estimates))
+    if not np.isfinite(list(scores.values())).all():
+        raise InputError("Its layers are too large to be scored.")
     rows, columns = sample.inputs.image.shape[:2]
-    return Outcome(scores, None, seconds, f"{columns}x{rows}", getattr(result, "parameters", {}))
+    text = json.dumps(getattr(result, "parameters", {}), default=str)
+    plain = json.loads(text, parse_constant=str)  # NaN is not JSON
+    outcome = Outcome(scores=scores, seconds=seconds, resolution=f"{columns}x{rows}", parameters=plain)
+    return outcome, images.encode(_picture(sample, estimates), ".jpg")
 
 
 def _exposed_like(truth: Array, estimate: Array, mask: Array | None) -> Array:

@@ -1,177 +1,201 @@
-"""Writing an export. Running it again brings the same folder up to date."""
+"""An export's folder, which one writer at a time brings up to date.
 
-import math
+The manifest names each file before it is touched, and lists a scene only while all of its files are whole. So it is
+true at every instant, and the next writer can tell an interrupted one's files from the user's own.
+"""
+
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
+from natsort import natsorted
 
 from analysis import files, images
 from analysis.arrays import Array
+from analysis.cache import Entry
 from analysis.dataset import Dataset
 from analysis.dataset.records import FORMAT_VERSION, fingerprint
-from analysis.depth.scene import FILES
 from analysis.errors import FileError, InputError
-from analysis.export.manifest import MANIFEST_NAME, ExportedCondition, ExportedScene, Manifest
+from analysis.export.contents import Contents
+from analysis.export.manifest import MANIFEST_NAME, ExportedScene, Manifest
 from analysis.parallel import threaded_map
-from analysis.progress import Progress, silent
-from analysis.report.previews import previews
-from analysis.truth.extras import color_matrix, dense_depth
-from analysis.truth.layers import Truth, all_channels
+from analysis.progress import Progress
+from analysis.staging import locked, remove
 
-_LAYERS = ("shading", "diffuse", "reflectance", "illumination", "original", "specular")
-_BYTES_PER_PIXEL = 12
+_LISTING_INTERVAL_S = 5
+"""A kill costs no more finished work than this, and many small scenes do not each rewrite the manifest."""
 
 
-def export(
-    dataset: Dataset,
-    truths: Sequence[Truth],
-    out: Path,
-    *,
-    withdrawn: Sequence[str] = (),
-    srgb: bool = False,
-    override: str | None = None,
-    progress: Progress = silent,
-) -> Manifest:
-    """`withdrawn` scenes leave an earlier export. `override` is recorded with the scenes that failed their checks."""
-    manifest = _existing_manifest(dataset, out)
-    wanted = [(truth, _describe(truth, srgb, override)) for truth in truths]
-    due = [
-        (truth, entry)
-        for truth, entry in wanted
-        if not _is_current(out, manifest.scenes.get(truth.scene.name), entry)
-    ]
-    _require_room(out, [truth for truth, _ in due if truth.scene.name not in manifest.scenes], srgb)
-    outdated = [
-        manifest.scenes.pop(name, None) for name in (*withdrawn, *(truth.scene.name for truth, _ in due))
-    ]
-    manifest.save(out / MANIFEST_NAME)  # first, so that it never lists a half-replaced scene
-    for entry in filter(None, outdated):
-        _remove(out, entry)
-    if not (out / "README.md").exists():  # the publisher adds a licence and credits to it
-        origin = "**All of this data is simulated.**" if dataset.simulated else ""
-        files.write_text(
-            out / "README.md", Path(__file__).with_name("readme.md").read_text().format(origin=origin)
-        )
-    try:
-        for truth, entry in due:
-            written = dict(threaded_map(lambda item: _write(out, *item), _contents(truth, srgb, progress)))
-            manifest.scenes[truth.scene.name] = entry.model_copy(update={"sha256": written})
-    finally:
-        manifest.save(out / MANIFEST_NAME)
-    return manifest
-
-
-def _remove(out: Path, entry: ExportedScene) -> None:
-    """Only the files that an export wrote, and the folders that this leaves empty."""
-    for path in (out / name for name in entry.sha256):
-        if path.resolve().is_relative_to(out.resolve()):
-            path.unlink(missing_ok=True)
-            with suppress(OSError):
-                os.removedirs(path.parent)
-
-
-def _existing_manifest(dataset: Dataset, out: Path) -> Manifest:
+def earlier_manifest(dataset: Dataset, out: Path) -> Manifest | None:
+    """None for a new or empty folder. One that holds anything but this dataset's export is refused."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file.", "Name a new or empty folder.")
+    if all(path.name.startswith(".") for path in out.glob("*")):
+        return None
     manifest = Manifest.load_derived(out / MANIFEST_NAME)
     if manifest and manifest.dataset_id == dataset.record.id:
         return manifest
-    if any(not path.name.startswith(".") for path in out.glob("*")):
-        raise InputError(
-            f"{out} holds files that are not an export of this dataset.", "Name a new or empty folder."
-        )
-    return Manifest(format_version=FORMAT_VERSION, dataset_id=dataset.record.id, simulated=dataset.simulated)
-
-
-def _describe(truth: Truth, srgb: bool, override: str | None) -> ExportedScene:
-    record, matrix, depth = truth.record, color_matrix(truth), dense_depth(truth).record
-    if srgb and matrix is None:
-        raise InputError(
-            f"{truth.scene.name} has no colour calibration.", "Run `station calibrate color` first."
-        )
-    conditions = {}
-    for name, condition in record.conditions.items():
-        gray, color = (truth[name].shot(shot).record for shot in (condition.gray, condition.color))
-        conditions[name] = ExportedCondition(
-            camera=gray.camera,
-            gray_frames=gray.frames,
-            color_frames=color.frames,
-            **condition.model_dump(include={"color_gain", "specular_gain", "reflectance_spread"}),
-        )
-    return ExportedScene(
-        key=fingerprint(record.key, srgb, matrix, depth),
-        setup=record.setup,
-        fitted_jointly=record.joint,
-        gray_paint_rgb=record.options.gray_paint_rgb,
-        objects_mask="supplied" if record.own_objects_mask else "automatic",
-        depth=depth and depth.model_dump(mode="json") | {"files": FILES},
-        camera_to_srgb=None if matrix is None else matrix.tolist(),
-        failed_checks=record.failures,
-        override=override if record.failures else None,
-        conditions=conditions,
-        sha256={},
+    spare = _spare_manifest(dataset, out).load()
+    if spare and any(len(scene.damaged(out)) < len(scene.sha256) for scene in spare.scenes.values()):
+        return spare
+    raise InputError(
+        f"{out} holds files, but no readable manifest of an export of this dataset.",
+        "Name a new or empty folder.",
     )
 
 
-def _is_current(out: Path, exported: ExportedScene | None, wanted: ExportedScene) -> bool:
-    def intact(name: str) -> bool:
-        return (
-            exported is not None
-            and (out / name).is_file()
-            and files.file_checksum(out / name) == exported.sha256[name]
-        )
-
-    return exported is not None and exported.key == wanted.key and all(threaded_map(intact, exported.sha256))
+def _spare_manifest(dataset: Dataset, out: Path) -> Entry[Manifest]:
+    """Says which files are the export's, should its own manifest be lost."""
+    key = fingerprint(out.resolve(), dataset.record.id)
+    return Entry(dataset.derived / ".exports", f"{key}.json", Manifest, key)
 
 
-def _require_room(out: Path, truths: list[Truth], srgb: bool) -> None:
-    needed = 0
-    for truth in truths:
-        layers = sum(4 + 2 * srgb + 2 * bool(record.specular) for record in truth.record.conditions.values())
-        needed += (layers + 3) * math.prod(truth.shape) * _BYTES_PER_PIXEL
-    free = shutil.disk_usage(
-        next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
-    ).free
-    if needed > free:
-        raise FileError(
-            f"The export needs {needed / 1e9:.1f} GB, but {free / 1e9:.1f} GB are free.", "Make room first."
-        )
-
-
-def _contents(truth: Truth, srgb: bool, progress: Progress) -> Iterator[tuple[str, Array | Path]]:
-    scene = truth.scene.name
-    for done, condition in enumerate(truth.conditions):
-        progress(f"Exporting {scene}", done, len(truth.conditions))
-        layers = truth[condition]
-        for name in _LAYERS:
-            if (image := getattr(layers, name)) is not None:
-                yield f"{scene}/{condition}/{name}.tif", image
-        yield f"{scene}/{condition}/mask.png", layers.mask
-        for name in ("diffuse", "shading") if srgb else ():
-            yield (
-                f"{scene}/{condition}/{name}_srgb.tif",
-                cv2.transform(getattr(layers, name), color_matrix(truth)),
+@contextmanager
+def open_export(dataset: Dataset, out: Path) -> Iterator["Export"]:
+    """Waits for any other writer of the folder."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        with locked(out):
+            new = Manifest(
+                format_version=FORMAT_VERSION, dataset_id=dataset.record.id, simulated=dataset.simulated
             )
-        del layers, image
-    fresh = Truth(truth.scene, truth.record)  # holds its arrays only until the scene is written
-    yield f"{scene}/reflectance.tif", fresh.reflectance
-    yield f"{scene}/mask.png", all_channels(fresh.reflectance_valid)
-    yield f"{scene}/objects.png", fresh.objects
-    for path in dense_depth(truth).files.values():
-        yield f"{scene}/{'' if path.name == 'depth.tif' else 'depth/'}{path.name}", path
-    for path in previews(truth).paths():
-        yield f"previews/{scene}/{path.name}", path
+            earlier = earlier_manifest(dataset, out) or new
+            files.clear_partials(out)
+            yield Export(dataset, out, earlier.model_copy(update=new.model_dump(exclude_unset=True)))
+    except OSError as error:
+        raise FileError(
+            f"Cannot export to {out}: {error.strerror or error}.",
+            "Check that the disk has room and is writable, then run the same command again.",
+        ) from error
 
 
-def _write(out: Path, name: str, content: Array | Path) -> tuple[str, str]:
-    path = out / name
-    if isinstance(content, Path):
-        with files.replacing(path) as partial:
-            shutil.copyfile(content, partial)
-    elif content.dtype == bool:
-        images.write_mask(path, content)
-    else:
-        images.write_image(path, content)
-    return name, files.file_checksum(path)
+@dataclass
+class Export:
+    dataset: Dataset
+    out: Path
+    manifest: Manifest
+
+    def withdraw(self, scenes: Collection[str]) -> None:
+        """Remove these scenes, and whatever an interrupted export left."""
+        kept = {name: scene for name, scene in self.manifest.scenes.items() if name not in scenes}
+        owned = self.manifest.names()
+        if going := owned - {name for scene in kept.values() for name in scene.sha256}:
+            self._commit(kept, owned)
+            self._remove(going)
+            self._commit(kept, ())
+
+    def update(self, wanted: Sequence[Contents], progress: Progress) -> None:
+        """Write the files of these scenes that are missing, outdated or damaged. Other scenes stay."""
+        whole = {each.truth.scene.name: self._whole_files(each) for each in wanted}
+        sizes = {each.truth.scene.name: each.sizes() for each in wanted}
+        due = {
+            name: size for scene in sizes for name, size in sizes[scene].items() if name not in whole[scene]
+        }
+        scenes = {name: scene for name, scene in self.manifest.scenes.items() if name not in whole}
+        owned = self.manifest.names()
+        going = owned.difference(*whole.values(), *(scene.sha256 for scene in scenes.values()))
+        self._require_place(due, going)
+
+        def list_scene(each: Contents) -> None:
+            name = each.truth.scene.name
+            scenes[name] = each.entry.model_copy(update={"sha256": {n: whole[name][n] for n in sizes[name]}})
+
+        to_write = []
+        for each in wanted:
+            if due.keys() & sizes[each.truth.scene.name]:
+                to_write.append(each)
+            else:
+                list_scene(each)
+        self._commit(scenes, owned | due.keys())
+        self._remove(going)
+        self._write_readme()
+        unfinished, listed_s = (owned - going) | due.keys(), time.monotonic()
+        try:
+            for each in to_write:
+                whole[each.truth.scene.name] |= threaded_map(self._write, _computed(each, due, progress))
+                list_scene(each)
+                if time.monotonic() - listed_s > _LISTING_INTERVAL_S:
+                    self._commit(scenes, unfinished)
+                    listed_s = time.monotonic()
+        finally:
+            self._commit(scenes, unfinished)
+
+    def _whole_files(self, contents: Contents) -> dict[str, str]:
+        """The checksums of the scene's files that can stay as they are."""
+        exported = self.manifest.scenes.get(contents.truth.scene.name)
+        if exported is None or exported.key != contents.entry.key:
+            return {}
+        good = contents.sizes().keys() - exported.damaged(self.out)
+        return {name: checksum for name, checksum in exported.sha256.items() if name in good}
+
+    def _require_place(self, due: dict[str, int], going: set[str]) -> None:
+        for name in due.keys() - going:
+            if os.path.lexists(self.out / name):
+                raise InputError(
+                    f"{self.out / name} is in the way, and no export wrote it.",
+                    "Move it, or name a new folder.",
+                )
+        freed = sum(path.stat().st_size for name in going if (path := self.out / name).is_file())
+        needed, free = sum(due.values()) - freed, shutil.disk_usage(self.out).free
+        if needed > free:
+            raise FileError(
+                f"The export needs {needed / 1e9:.1f} GB, but {free / 1e9:.1f} GB are free.",
+                "Make room first.",
+            )
+
+    def _commit(self, scenes: dict[str, ExportedScene], owned: Collection[str]) -> None:
+        """Of the `owned` files, those of no listed scene are recorded as unfinished."""
+        unfinished = set(owned).difference(*(scene.sha256 for scene in scenes.values()))
+        changes = {
+            "scenes": {name: scenes[name] for name in natsorted(scenes)},
+            "unfinished": sorted(unfinished),
+        }
+        self.manifest = self.manifest.model_copy(update=changes)
+        self.manifest.save(self.out / MANIFEST_NAME)
+        if not unfinished:
+            with suppress(FileError):  # a read-only dataset can still be exported
+                _spare_manifest(self.dataset, self.out).put(lambda _: self.manifest)
+
+    def _remove(self, names: set[str]) -> None:
+        inside = self.out.resolve()
+        remove(
+            self.out, [name for name in names if (self.out / name).parent.resolve().is_relative_to(inside)]
+        )
+
+    def _write_readme(self) -> None:
+        origin = "**All of this data is simulated.**" if self.dataset.simulated else ""
+        text = Path(__file__).with_name("readme.md").read_text().format(origin=origin).encode()
+        path = self.out / "README.md"
+        if not path.exists() or files.file_checksum(
+            path
+        ) == self.manifest.readme_as_written != files.checksum(text):
+            files.write_bytes(path, text, durable=True)
+        self.manifest = self.manifest.model_copy(update={"readme_as_written": files.checksum(text)})
+
+    def _write(self, item: tuple[str, Array | Path]) -> tuple[str, str]:
+        name, content = item
+        path = self.out / name
+        if isinstance(content, Path):
+            with files.replacing(path) as partial:
+                shutil.copyfile(content, partial)
+        elif content.dtype == bool:
+            images.write_mask(path, content)
+        else:
+            images.write_image(path, content)
+        with path.open("rb") as file:  # on the disk before the manifest vouches for it
+            os.fsync(file.fileno())
+        return name, files.file_checksum(path)
+
+
+def _computed(
+    contents: Contents, due: Collection[str], progress: Progress
+) -> Iterator[tuple[str, Array | Path]]:
+    total = len(contents.sizes())
+    for done, (name, source) in enumerate(contents.sources()):
+        if name in due:
+            progress(f"Exporting {contents.truth.scene.name}", done, total)
+            yield name, source if isinstance(source, Path) else source()

@@ -3,6 +3,7 @@
 Neither is ground truth, so what stands in its way becomes a note and holds up nothing else.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,8 @@ from analysis import recipes
 from analysis.arrays import Array
 from analysis.cache import Entry, prune
 from analysis.calibration import store
-from analysis.dataset import Scene
+from analysis.calibration.records import CameraCalibration
+from analysis.dataset import Scene, Take
 from analysis.dataset.records import fingerprint
 from analysis.depth.scene import FILES, PREVIEWS, SceneDepth, build_scene_depth
 from analysis.errors import InputError
@@ -74,17 +76,35 @@ def dense_depth(truth: Truth, progress: Progress = silent) -> DenseDepth:
     return depth
 
 
-def _dense_depth(truth: Truth, folder: Path, progress: Progress) -> DenseDepth:
-    scene = truth.scene
-    take = scene.depth_take()
-    frame = take.depth_frame() if take else None
-    if take is None or frame is None:
-        return DenseDepth()
-    calibration = store.load_cameras(scene.dataset, truth.record.setup)
+def products_key(scene: Scene, truth_key: str) -> str:
+    """Stands for that truth with the dense depth and colours that it would get now, without building them."""
+    depth = None
+    with suppress(InputError):
+        depth = _depth_key(*found) if (found := _depth_inputs(scene)) else None
+    colors = store.load_color(scene.dataset, scene.setup_of("gray") or "")
+    return fingerprint(truth_key, depth, colors and colors.matrix)
+
+
+def _depth_inputs(scene: Scene) -> tuple[Take, CameraCalibration] | None:
+    take, setup = scene.depth_take(), scene.setup_of("gray") or ""
+    if take is None:
+        return None
+    calibration = store.load_cameras(scene.dataset, setup)
     if calibration is None:
-        raise InputError(
-            store.why_no_cameras(scene.dataset, truth.record.setup), "Run `station calibrate cameras`."
-        )
+        raise InputError(store.why_no_cameras(scene.dataset, setup), "Run `station calibrate cameras`.")
+    return take, calibration
+
+
+def _depth_key(take: Take, calibration: CameraCalibration) -> str:
+    frame = take.depth_frame()
+    return fingerprint(recipes.DEPTH, frame and frame.sidecar.sha256, calibration.model_dump())
+
+
+def _dense_depth(truth: Truth, folder: Path, progress: Progress) -> DenseDepth:
+    found = _depth_inputs(truth.scene)
+    if found is None:
+        return DenseDepth()
+    take, calibration = found
     guide = truth[reference_condition(list(truth.conditions))]
 
     def build(out: Path) -> SceneDepth:
@@ -92,7 +112,7 @@ def _dense_depth(truth: Truth, folder: Path, progress: Progress) -> DenseDepth:
         assert measured is not None
         return build_scene_depth(measured, calibration, guide.shading, out, progress)
 
-    key = fingerprint(recipes.DEPTH, frame.sidecar.sha256, calibration.model_dump(), guide.record.gray)
+    key = fingerprint(_depth_key(take, calibration), guide.record.gray)
     record = Entry(folder, "depth.json", SceneDepth, key).get(build)
     pictures = {caption: folder / "previews" / name for name, caption in PREVIEWS.items()}
     return DenseDepth(record.notes, record, key, {name: folder / name for name in FILES}, pictures)

@@ -18,7 +18,9 @@ def score(
         str,
         typer.Option(metavar="M", help="grosse-lmse, grosse-lmse-rgb, si-mse, chen-lmse, dssim or angular."),
     ],
-    mask: Annotated[Path | None, typer.Option(metavar="F", help="Non-zero where pixels count.")] = None,
+    mask: Annotated[
+        Path | None, typer.Option(metavar="F", help="White or opaque where pixels count.")
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Print one error measure, computed on the stored values."""

@@ -41,20 +41,20 @@ def truth(
 def export(
     folder: DatasetArgument,
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder, or an earlier export.")],
-    scene: Annotated[str | None, typer.Option(help="Only this scene.")] = None,
+    scene: Annotated[str | None, typer.Option(help="Add only this scene.")] = None,
     srgb: Annotated[
         bool, typer.Option("--srgb", help="Add linear sRGB copies, by the colour calibration.")
     ] = False,
     override: OverrideOption = None,
 ) -> None:
-    """Write the truth as last built, as a dataset to publish."""
+    """Write the present truth, built first where needed, as a dataset to publish."""
     from station.api import Station
 
     with progress_bar() as progress:
         exported = Station(folder).export(out, scene, srgb=srgb, override=override, progress=progress)
     for note in exported.notes:
         say(note)
-    print(f"Exported {', '.join(exported.scenes)} to {out}.")
+    print(f"Exported {', '.join(exported.scenes) or 'no scene'} to {out}.")
 
 
 @app.command()

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analysis import files
+from analysis import files, recipes
+from analysis.cache import Entry
 from analysis.dataset.copies import backup_folders
-from analysis.dataset.records import Pass, Setup, Step
+from analysis.dataset.records import Pass, Record, Setup, Step, fingerprint
 from analysis.dataset.take import Frame
 from analysis.errors import FileError, InputError
 from analysis.lighting import CONDITIONS, PAIRS, WHITE
@@ -131,15 +132,16 @@ def cover(station: Station, name: str) -> bytes | None:
 
 def thumbnail(station: Station, name: str, frame: Frame) -> bytes:
     """As JPEG, kept in `derived/`, since decoding a RAW file takes far longer."""
-    path = station.dataset.scene(name).derived / "thumbnails" / f"{frame.sidecar.sha256[:16]}.jpg"
-    if path.exists():
-        return files.read_bytes(path)
+    key = fingerprint(recipes.THUMBNAIL, frame.sidecar.sha256)
+    entry = Entry(station.dataset.scene(name).derived / "thumbnails", f"{key}.json", Record, key)
+    if entry.load():
+        return files.read_bytes(entry.paths()[0])
     from analysis import images
     from station.engine import thumbnail_of
 
     jpeg = images.encode(thumbnail_of(frame.mosaic()), ".jpg")
     with suppress(FileError):  # a read-only dataset can still be looked at
-        files.write_bytes(path, jpeg)
+        entry.store(Record(), {f"{key}.jpg": jpeg})
     return jpeg
 
 

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analysis import images
+from analysis import images, recipes
+from analysis.cache import Entry
 from analysis.dataset import Dataset
-from analysis.dataset.records import Record
+from analysis.dataset.records import Record, fingerprint
 from analysis.decompose.registry import METHODS
-from analysis.errors import InputError
+from analysis.errors import InputError, QualityError
 from analysis.truth.layers import load_truth
+from analysis.truth.settings import truth_options
+from analysis.truth.wanted import wanted_key, was_built
 from station.gui.work.link import link
 from station.gui.work.viewing import Source, display_matrices, file_source
 
@@ -23,11 +26,9 @@ if TYPE_CHECKING:
 TRUTH = "truth"
 METRIC = "grosse-lmse-rgb"
 LAYERS = ("reflectance", "shading")
-_TABLES_NAME = "tables.json"
 
 
 class Trial(Record):
-    stamp: str
     seconds: float = 0.0
     scores: dict[str, float] = {}
     """By layer."""
@@ -72,34 +73,43 @@ def try_methods(dataset: Dataset, scene: str, condition: str, methods: list[str]
     mask = sample.inputs.mask
 
     def keep(name: str, layers: dict[str, "Image"], trial: Trial) -> None:
-        (folder / name / "trial.json").unlink(missing_ok=True)
-        for layer in LAYERS:
-            shown = layers[layer] if mask is None else np.where(mask[..., None], layers[layer], np.float32(0))
-            images.write_image(folder / name / f"{layer}.tif", shown)
-        trial.save(folder / name / "trial.json", durable=False)
+        def write(out: Path) -> Trial:
+            for layer in LAYERS:
+                shown = (
+                    layers[layer] if mask is None else np.where(mask[..., None], layers[layer], np.float32(0))
+                )
+                images.write_image(out / f"{layer}.tif", shown)
+            return trial
 
-    keep(TRUTH, sample.truth, Trial(stamp=case.stamp))
+        _trial_entry(folder, name, case).put(write)
+
+    keep(TRUTH, sample.truth, Trial())
     for done, method in enumerate(methods):
         link.progress(f"Decomposing with {method}", done, len(methods))
         started_s = time.perf_counter()
         layers = vars(decompose(sample.inputs, method))
         seconds = time.perf_counter() - started_s
         scores = {layer: METRICS[METRIC](sample.truth[layer], layers[layer], mask) for layer in LAYERS}
-        keep(method, layers, Trial(stamp=case.stamp, seconds=seconds, scores=scores))
+        keep(method, layers, Trial(seconds=seconds, scores=scores))
 
 
 def tried(dataset: Dataset, scene: str, condition: str) -> dict[str, Tried]:
-    """By method, with the truth as `TRUTH`. Results on an earlier ground truth are left out."""
-    records = sorted(_trials_folder(dataset, scene, condition).glob("*/trial.json"))
-    if not records:
+    """By method, with the truth as `TRUTH`. Results that are stale or damaged are left out."""
+    folder, found = _trials_folder(dataset, scene, condition), {}
+    names = [name for name in (TRUTH, *METHODS) if (folder / name).exists()]
+    if not names:
         return {}
-    stamp, found = _case(dataset, scene, condition).stamp, {}
+    try:
+        case = _case(dataset, scene, condition)
+    except (InputError, QualityError):
+        return {}
     for_light, for_ratio = display_matrices(load_truth(dataset.scene(scene)))
-    for path in records:
-        if (trial := Trial.load_derived(path)) and trial.stamp == stamp:
+    for name in names:
+        if trial := _trial_entry(folder, name, case).load():
             matrices = zip(LAYERS, (for_ratio, for_light), strict=True)
-            found[path.parent.name] = Tried(
-                trial, {name: file_source(path.with_name(f"{name}.tif"), matrix) for name, matrix in matrices}
+            found[name] = Tried(
+                trial,
+                {layer: file_source(folder / name / f"{layer}.tif", matrix) for layer, matrix in matrices},
             )
     return found
 
@@ -112,6 +122,7 @@ def benchmark_folder(dataset: Dataset) -> Path:
 def benchmark(dataset: Dataset, methods: list[str]) -> None:
     from analysis.benchmark.run import run_benchmark
 
+    entry = _scores_entry(dataset)
     report = run_benchmark(dataset.folder, benchmark_folder(dataset), methods, progress=link.progress)
     tables = {}
     for table in report.tables:
@@ -125,11 +136,28 @@ def benchmark(dataset: Dataset, methods: list[str]) -> None:
         tables[table.title] = ScoreTable(header=header, rows=rows, best=best)
     failures = [f"{each.method} failed on {each.case}: {each.outcome.error}" for each in report.failures[:3]]
     scores = Scores(heading=report.heading, notes=[*report.protocol["notes"], *failures], tables=tables)
-    scores.save(benchmark_folder(dataset) / _TABLES_NAME, durable=False)
+    entry.store(scores, {})
 
 
 def stored_scores(dataset: Dataset) -> Scores | None:
-    return Scores.load_derived(benchmark_folder(dataset) / _TABLES_NAME)
+    """None once any scene's truth has changed."""
+    return _scores_entry(dataset).load() if benchmark_folder(dataset).exists() else None
+
+
+def _scores_entry(dataset: Dataset) -> Entry[Scores]:
+    from analysis.truth.extras import products_key
+
+    options = truth_options(dataset)
+    scenes = [scene for scene in dataset.scenes() if was_built(scene) and not scene.record.abandoned_utc]
+    keys = {scene.name: products_key(scene, wanted_key(scene, options)) for scene in scenes}
+    return Entry(benchmark_folder(dataset), "tables.json", Scores, fingerprint(recipes.SCORES, keys))
+
+
+def _trial_entry(folder: Path, name: str, case: "Case") -> Entry[Trial]:
+    from analysis.benchmark.entrants import built_in
+
+    key = fingerprint(recipes.SCORES, case.stamp, name == TRUTH or built_in(name).stamp)
+    return Entry(folder / name, "trial.json", Trial, key)
 
 
 def _trials_folder(dataset: Dataset, scene: str, condition: str) -> Path:
@@ -139,7 +167,7 @@ def _trials_folder(dataset: Dataset, scene: str, condition: str) -> Path:
 def _case(dataset: Dataset, scene: str, condition: str) -> "Case":
     from analysis.benchmark import captured
 
-    for case in captured.dataset(dataset.folder).cases:
+    for case in captured.dataset(dataset.folder, [scene]).cases:
         if case.name == f"{scene}/{condition}":
             return case
-    raise InputError(f"{scene} is abandoned, or has no ground truth under {condition}.")
+    raise InputError(f"{scene} has no ground truth under {condition}.")
