@@ -8,7 +8,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from analysis import bayer, images, preview
+from analysis import bayer, developed, images
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.errors import InputError
 from analysis.mosaic import Mosaic, read_mosaic
@@ -43,22 +43,17 @@ class Average:
 
 def develop(paths: Sequence[Path]) -> Image:
     """The upright mean of the frames as linear camera RGB, 1 at the white level."""
-    return bayer.demosaic(*_sum_of(threaded_map(read_mosaic, paths), _Sum).take_upright())
+    total = _sum_of(threaded_map(read_mosaic, paths), _Sum)
+    return developed.image(total.take_mean(), total.first)
 
 
 def develop_to_file(sources: Sequence[Path], output: Path) -> None:
     """A TIFF gets the linear values. A PNG or JPEG cannot hold them, and gets a colour-corrected preview."""
     paths = images.list_images(sources)
-    if output.resolve() in {path.resolve() for path in paths}:
-        raise InputError(f"{output} is one of the inputs.", "Name another output file.")
+    images.refuse_overwriting([output], paths)
+    images.require_memory(paths[0], 20 if output.suffix.lower() in images.TIFF_SUFFIXES else 60)
     total = _sum_of(threaded_map(read_mosaic, paths), _Sum)
-    mean, pattern = total.take_upright()
-    if output.suffix.lower() in images.TIFF_SUFFIXES:
-        images.write_bands(output, bayer.demosaiced_bands(mean, pattern), (*mean.shape, 3), bayer.BAND_ROWS)
-    else:
-        images.write_image(
-            output, preview.display(cv2.transform(bayer.demosaic(mean, pattern), total.first.to_srgb))
-        )
+    developed.write(output, total.take_mean(), total.first)
 
 
 def average(mosaics: Iterable[Mosaic], flip: int | None = None) -> Average:
@@ -105,10 +100,6 @@ class _Sum:
             self._total[site] -= np.float32(black)
         self._total /= len(self._blacks) * _range(self.first)
         return self._total
-
-    def take_upright(self) -> tuple[Plane, bayer.Pattern]:
-        mean, first = self.take_mean(), self.first
-        return bayer.turned(mean, first.flip), bayer.turned_pattern(first.pattern, mean.shape, first.flip)
 
 
 Summed = TypeVar("Summed", bound=_Sum)

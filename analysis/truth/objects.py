@@ -18,7 +18,7 @@ _SHADOW_SHARE = 0.001
 
 
 def own_objects(scene: Scene, shape: tuple[int, int]) -> Mask:
-    mask = images.read_mask(scene.own_objects_mask)
+    mask = images.read_drawn_mask(scene.own_objects_mask)
     if mask.shape != shape:
         sizes = f"{mask.shape[1]}x{mask.shape[0]}, but the frames are {shape[1]}x{shape[0]}"
         raise InputError(f"{scene.own_objects_mask} is {sizes}.", "Save it at the frames' size.")
