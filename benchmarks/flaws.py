@@ -26,7 +26,7 @@ from station.operator import Operator, Planned
 SCENES = 50
 WIDTHS = (240, 320, 400, 480, 640)
 REFERENCE = "W1W2"
-"""The answer is that of this condition, as things stood in the middle of its color shot."""
+"""The answer is that of this condition, as things stood in the middle of its gray shot."""
 WRONG, MOST_WRONG, LEAST_VALID, LEAST_COVERED = 0.03, 0.10, 0.85, 0.90
 _MOST_PIXELS_A_PASS = 12e6
 _OUTLINE_PX = 3
@@ -54,7 +54,7 @@ class UnluckyOperator(Operator):
             return
         self._let_happen(lambda when: when is not None and int(when * len(self.steps)) == self.done)
         burst = [index for index, step in enumerate(self.steps) if step.condition == REFERENCE]
-        if self.pass_ == "color" and self.done == burst[len(burst) // 2]:
+        if self.pass_ == "gray" and self.done == burst[len(burst) // 2]:
             self.reference_state = self.rig.reload()
         self.done += 1
 

@@ -9,7 +9,7 @@ from drivers.sim.state import Faults, Framing, Mote, Move, WarmUp, WrongLight
 
 FILAMENT = np.array([0.85, 1.0, 1.2])
 """How a lamp's change of level is shared among R, G and B: a hotter filament is bluer."""
-BEYOND = 0.2
+BEYOND = 0.35
 """The share of shifts and drifts that exceed what is promised to be repaired."""
 REPAIRABLE_PX, REPAIRABLE_DRIFT = 3.0, 0.15
 
