@@ -5,6 +5,7 @@ arrays and `pickle.PickleBuffer`s travel through a shared, unnamed file instead.
 """
 
 import fcntl
+import logging
 import os
 import pickle
 import pkgutil
@@ -13,6 +14,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
@@ -22,6 +24,8 @@ from drivers.errors import DeviceError
 
 REAP_S = 5.0
 LAST_CLOSE_S = 2
+_MOST_MESSAGES = 200
+_logger = logging.getLogger("drivers.child")
 
 
 class Overdue(DeviceError):
@@ -95,18 +99,21 @@ class Child:
     def _exchange(
         self, process: subprocess.Popen[bytes], method: str, arguments: tuple[object, ...], deadline_s: float
     ) -> Any:
+        _logger.debug("%s: %s%r", self._device, method, arguments)
         try:
             self._channel.send((method, arguments))
             if not self._channel.poll(deadline_s):
                 problem = f"It did not finish {method} within {deadline_s:.3g} s."
                 raise Overdue(self._device, problem, self._remedy)
-            pickled, extents = self._channel.recv()
+            pickled, extents, messages = self._channel.recv()
         except (EOFError, OSError):
             self.kill()
             code = process.returncode or 0
             cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
             problem = f"Its driver process ended during {method} ({cause})."
             raise DeviceError(self._device, problem, self._remedy) from None
+        for level, message in messages:
+            _logger.log(level, "%s: %s", self._device, message)
         return pickle.loads(pickled, buffers=[os.pread(self._memory, *extent) for extent in extents])
 
 
@@ -127,7 +134,23 @@ def _dying_with_parent() -> Iterator[None]:
         fcntl.fcntl(sys.stdin, fcntl.F_SETFL, 0)
 
 
-def _answer(result: object, channel: Connection, memory: int) -> None:
+class _Messages(logging.Handler):
+    """What a worker logs goes to the parent with its next answer."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: deque[tuple[int, str]] = deque(maxlen=_MOST_MESSAGES)
+        logging.getLogger("drivers").addHandler(self)
+        logging.getLogger("drivers").setLevel(logging.DEBUG)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._lines.append((record.levelno, record.getMessage()))
+
+    def take(self) -> list[tuple[int, str]]:
+        return [self._lines.popleft() for _ in range(len(self._lines))]
+
+
+def _answer(result: object, channel: Connection, memory: int, messages: _Messages) -> None:
     buffers: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(result, protocol=5, buffer_callback=buffers.append)
     extents, offset = [], 0
@@ -135,10 +158,11 @@ def _answer(result: object, channel: Connection, memory: int) -> None:
         size = os.pwrite(memory, buffer.raw(), offset)
         extents.append((size, offset))
         offset += size
-    channel.send((pickled, extents))
+    channel.send((pickled, extents, messages.take()))
 
 
 def _serve(worker_name: str, channel: Connection, memory: int) -> None:
+    messages = _Messages()
     with _dying_with_parent():
         worker = pkgutil.resolve_name(worker_name)()
     with suppress(EOFError, ConnectionError):
@@ -151,7 +175,7 @@ def _serve(worker_name: str, channel: Connection, memory: int) -> None:
                 result = error
             except Exception as error:
                 result = RuntimeError(repr(error))  # Native libraries' exceptions may not unpickle.
-            _answer(result, channel, memory)
+            _answer(result, channel, memory, messages)
     # The parent was killed between calls, and may have left an emitter or live view on.
     signal.alarm(LAST_CLOSE_S)
     with suppress(Exception):

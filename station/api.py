@@ -1,7 +1,8 @@
 """The station from Python. The command line and the GUI call nothing else to capture and publish."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,12 +11,15 @@ from analysis.dataset import Dataset, Take
 from analysis.dataset.backup import BackupResult, back_up
 from analysis.dataset.copies import backup_folders
 from analysis.dataset.records import PASSES, Pass, Setup, now_utc
+from analysis.dataset.renaming import remove_scene, rename_scene
 from analysis.dataset.restore import Restoration, restore
 from analysis.dataset.verify import Verification, accept, verify
-from analysis.errors import InputError
+from analysis.errors import AnalysisError, FileError, InputError
 from analysis.progress import Progress, silent
-from analysis.quality.verdict import Verdict
+from analysis.quality.findings import Finding
+from analysis.quality.verdict import Verdict, stored_verdict
 from station import rules
+from station.devices import simulated_rig
 from station.operator import Operator
 from station.painting import paint_clearance
 from station.request import Options
@@ -23,9 +27,11 @@ from station.safekeeping import READERS
 from station.settings import Settings, load_settings
 from station.settings_file import Changes, change_settings, new_settings_text
 from station.status import SceneStatus, scene_status
+from station.witnesses import pin_witnesses
 
 if TYPE_CHECKING:
     from analysis.truth.build import Built
+    from station.admission import Admitted
     from station.plan import Estimate
     from station.publish import Exported
     from station.sweep import Sweep
@@ -47,6 +53,15 @@ class PassResult:
     take: Take | None
     """None when the pass was finished already."""
     checked: Checked | None
+    set_aside_for: tuple[Finding, ...] = ()
+    """Where the take is stored but does not count, since it would have spoilt the scene: what was wrong with it."""
+
+    def failed(self, pass_: Pass) -> bool:
+        """A bracket is no part of the ground truth, so neither one's failures count against the other."""
+        if self.set_aside_for or self.checked is None:
+            return bool(self.set_aside_for)
+        verdict = self.checked.verdict
+        return bool(verdict.failures_of("focus") if pass_ == "focus" else verdict.truth_failures)
 
 
 class Station:
@@ -78,7 +93,17 @@ class Station:
         return load_settings(self.folder)
 
     def change_settings(self, changes: Changes) -> Settings:
+        if "truth.witnesses" in changes:
+            with suppress(FileError), self.writing():  # whoever holds the lock has done this already
+                pass
         return change_settings(self.folder, changes)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the dataset's lock, for work during which the settings' witness patches may change."""
+        with self.dataset.writing():
+            pin_witnesses(self.dataset, self.settings.truth.witnesses)
+            yield
 
     def dry_run(
         self,
@@ -111,9 +136,9 @@ class Station:
         """Capture a pass, or resume it, then check the scene. An `operator` answers prompts in place of `yes`."""
         operator = operator or Operator(yes=yes)
         sweep = self._sweep(scene, pass_, conditions, frames, slices, retake, override)
-        with self.dataset.writing():
-            take = sweep.run(operator)
-        return PassResult(take, self.check(scene, progress=operator.progress) if take and check else None)
+        with self.writing():
+            admitted = sweep.run(operator)
+        return _pass_result(admitted, self.check(scene, progress=operator.progress) if check else None)
 
     def import_pass(
         self,
@@ -129,8 +154,8 @@ class Station:
         from station.importing import import_pass
 
         found = self.dataset.scene(scene, may_be_new=True)
-        with self.dataset.writing():
-            take = import_pass(
+        with self.writing():
+            admitted = import_pass(
                 found,
                 _checked_pass(pass_),
                 Path(folder),
@@ -139,7 +164,7 @@ class Station:
                 override=override,
                 progress=progress,
             )
-        return PassResult(take, self.check(scene, progress=progress) if take else None)
+        return _pass_result(admitted, self.check(scene, progress=progress))
 
     def check(self, scene: str, *, progress: Progress = silent) -> Checked:
         """The findings, and whether it is safe to paint, for which the backup is read again."""
@@ -250,6 +275,43 @@ class Station:
             else:
                 self.dataset.scene(scene).abandon_take(take, undo=undo)
 
+    def rename(self, scene: str, name: str, *, progress: Progress = silent) -> str:
+        """Returns the name as it is stored. Backups and exports follow when they are next updated."""
+        with self.dataset.writing():
+            found = self.dataset.scene(scene)
+            was_checked = stored_verdict(found, self.settings.truth) is not None
+            renamed = rename_scene(found, name)
+        if was_checked:
+            with suppress(AnalysisError):  # it is renamed all the same, and shows as unchecked
+                self.check(renamed.name, progress=progress)
+        return renamed.name
+
+    def remove(self, scene: str) -> None:
+        """Remove a scene that has no frames."""
+        with self.dataset.writing():
+            remove_scene(self.dataset.scene(scene))
+
+    def unpaint(self, scene: str) -> None:
+        """Take back a mistaken confirmation that the objects are painted."""
+        with self.dataset.writing():
+            found, settings = self.dataset.scene(scene), self.settings
+            found.unmark_painted()
+            if settings.simulated:
+                rig = simulated_rig(self.folder, settings)
+                rig.update(painted=rig.state.painted - {found.first_name})
+
+    def apply_witnesses(
+        self, scene: str, *, undo: bool = False, progress: Progress = silent
+    ) -> Checked | None:
+        """Give a scene the settings' witness patches in place of its own, and check it if it has frames."""
+        with self.dataset.writing():
+            found = self.dataset.scene(scene)
+            markings = found.history.witnesses
+            if undo and len(markings) < 2:
+                raise InputError(f"{found.name} has had no other witness patches.")
+            found.mark_witnesses(markings[-2].patches if undo else self.settings.truth.witnesses)
+        return self.check(scene, progress=progress) if found.record.accepted else None
+
     def note(self, scene: str, text: str) -> None:
         with self.dataset.writing():
             self.dataset.scene(scene, may_be_new=True).add_note(text)
@@ -277,6 +339,12 @@ class Station:
         options = Options(conditions=chosen, frames=frames, slices=slices, retake=retake)
         found = self.dataset.scene(scene, may_be_new=pass_ in ("gray", "focus"))
         return Sweep(found, _checked_pass(pass_), options, self.settings, override)
+
+
+def _pass_result(admitted: "Admitted | None", checked: Checked | None) -> PassResult:
+    return (
+        PassResult(admitted.take, checked, admitted.set_aside_for) if admitted else PassResult(None, checked)
+    )
 
 
 def _checked_pass(pass_: Pass) -> Pass:

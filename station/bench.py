@@ -12,6 +12,7 @@ from drivers.depth.measure import DepthMeasurement, measure_depth
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import CameraInfo, DepthInfo, Exposure, Power, RawFile, WheelInfo
 from station.devices import Devices, connect
+from station.log import logged, logger
 from station.operator import Activity, Notice, Operator
 from station.settings import Settings
 
@@ -30,8 +31,14 @@ class Capture:
 
 
 @contextmanager
-def open_bench(folder: Path, settings: Settings, operator: Operator) -> Iterator["Bench"]:
-    with connect(folder, settings, operator.ask) as devices, Bench(devices, settings, operator) as bench:
+def open_bench(
+    folder: Path, settings: Settings, operator: Operator, job: str = "work at the rig"
+) -> Iterator["Bench"]:
+    with (
+        logged(folder, job),
+        connect(folder, settings, operator.ask) as devices,
+        Bench(devices, settings, operator) as bench,
+    ):
         yield bench
 
 
@@ -70,6 +77,11 @@ class Bench:
             except DeviceError as error:
                 if last or isinstance(error, DeviceSetupError):
                     raise
+                logger.warning("%s Connecting once more.", error.cause)
+
+    def warn(self, text: str) -> None:
+        logger.warning("%s", text)
+        self.operator.notify(Notice(text))
 
     def state_for(self, condition: str, camera: CameraState, polarizer: Polarizer = "crossed") -> RigState:
         left, right = self.slots_for(condition)
@@ -179,7 +191,7 @@ class Bench:
             except DeviceSetupError:
                 raise
             except DeviceError as error:
-                self.operator.notify(Notice(f"{error.cause} Reconnecting, try {retry + 1} of {retries}."))
+                self.warn(f"{error.cause} Reconnecting, try {retry + 1} of {retries}.")
                 self.devices.clock.sleep(min(0.25 * (2**retry - 1), _LONGEST_BACKOFF_S))
                 self.operator.checkpoint()
         return attempt()
@@ -199,8 +211,10 @@ class Bench:
     def _connect(self, part: Part) -> None:
         if part == "camera":
             self.camera_info = self.devices.camera.open()
+            logger.info("Camera: %s, serial number %s", self.camera_info.model, self.camera_info.serial)
         elif part == "wheels":
             self.wheel_infos = (self.devices.left.open(), self.devices.right.open())
+            logger.info("Wheels: %s", self.wheel_infos)
             wheels = self.settings.wheels
             for side, info, wheel in zip(
                 ("Left", "Right"), self.wheel_infos, (wheels.left, wheels.right), strict=True
@@ -210,6 +224,7 @@ class Bench:
                     raise DeviceSetupError(f"{side} wheel", problem, "Correct its slots in station.toml.")
         elif self.devices.depth:
             self.depth_info = self.devices.depth.open()
+            logger.info("Depth camera: %s", self.depth_info)
 
     def _close(self, part: Part) -> None:
         self._open.discard(part)

@@ -22,7 +22,7 @@ from analysis.saturation import TRUSTED_RANGE
 from drivers.depth.measure import DepthMeasurement
 from drivers.errors import DeviceError
 from station.bench import Bench, Capture
-from station.operator import Notice, Planned, Stored
+from station.operator import Planned, Stored
 from station.plan import Pace, durations_s
 from station.request import Request
 
@@ -89,9 +89,7 @@ class _Writer:
         except FileError as error:
             self.last_rejection = error.cause
             self._take.keep_rejected(step, file.data, file.suffix)
-            self._bench.operator.notify(
-                Notice(f"{error.cause} It is kept in orphans/ and will be shot again.")
-            )
+            self._bench.warn(f"{error.cause} It is kept in orphans/ and will be shot again.")
             return
         self._take.commit(
             step,
@@ -125,9 +123,7 @@ class _Writer:
         """Early, so that the operator can stop; the checks after the pass give the verdict."""
         limit = MAX_CLIPPED_SHARE.get(self._take.folder.parent.name)
         if limit and np.mean(normalised(mosaic.samples[::5, ::5], mosaic) >= TRUSTED_RANGE) > limit:
-            self._bench.operator.notify(
-                Notice(f"{step.condition} clips. Check the lamp's dial and the polarizer.")
-            )
+            self._bench.warn(f"{step.condition} clips. Check the lamp's dial and the polarizer.")
 
     def _announce(self, step: Step, thumbnail: Array | None) -> None:
         """The time left is the plan's, corrected by the median of recent frames, which a pause leaves alone."""

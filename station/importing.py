@@ -17,18 +17,19 @@ from analysis.dataset.records import (
     RigState,
     Step,
     fingerprint,
-    now_utc,
 )
 from analysis.errors import FileError, InputError
+from analysis.folders import note_passed_over
 from analysis.images import PICTURE_SUFFIXES, is_raw
 from analysis.lighting import CONDITIONS, DARK, spelled_condition
 from analysis.mosaic import ExposureTags, decode_mosaic
+from analysis.notes import note
 from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 from station import rules
+from station.admission import Admitted, admit
 from station.settings import MAX_FRAMES, MAX_SLICES, Settings
 from station.sweep import software_versions
-from station.witnesses import record_witnesses
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class _Original:
     tags: ExposureTags
     size: str
     flip: int
+    unheeded: tuple[str, ...]
 
 
 def import_pass(
@@ -49,8 +51,8 @@ def import_pass(
     retake: bool = False,
     override: str | None = None,
     progress: Progress = silent,
-) -> Take | None:
-    """The accepted take, or None when these very files are in already. The caller holds the lock."""
+) -> Admitted | None:
+    """None when these very files are in already. The caller holds the lock."""
     originals = _inspect(_files_by_condition(folder, pass_), progress)
     key = fingerprint({condition: [file.sha256 for file in group] for condition, group in originals.items()})
     take = scene.unfinished_take(pass_)
@@ -63,15 +65,27 @@ def import_pass(
         refusals.append(f"{scene.name} is painted, and these files would supersede its gray frames.")
     rules.refuse_unless_overridden(scene, refusals, override)
     steps = _steps(originals, pass_, settings)
+    unheeded = sorted({what for group in originals.values() for file in group for what in file.unheeded})
+    if unheeded:
+        asked = "; ".join(unheeded)
+        note(
+            f"Ground truth uses the sensor's own samples. Not applied, though the RAW files ask for it: {asked}."
+        )
     if take is None or take.plan.import_key != key:
         if (held or take) and not retake:
             what = f"frames of {', '.join(held)}" if held else "an unfinished take"
             raise InputError(
                 f"The {pass_} pass of {scene.name} has {what} already.", "Give --retake to supersede them."
             )
+        setup = _setup_for(scene)
+        facts = {
+            "imported": key,
+            "unheeded": unheeded,
+            "across_setups": pass_ in ("color", "specular") and scene.setup_of("gray") not in (None, setup),
+        }
         plan = Plan(
-            setup=_setup_for(scene),
-            settings={"imported": key},
+            setup=setup,
+            settings={name: fact for name, fact in facts.items() if fact},
             software=software_versions(),
             steps=tuple(steps),
         )
@@ -81,11 +95,7 @@ def import_pass(
     for done, step in enumerate(missing):
         progress("Copying", done, len(missing))
         _commit(take, step, originals[step.condition][step.index])
-    if pass_ in ("color", "specular") and not scene.record.painted_utc:
-        scene.update(painted_utc=now_utc())
-    record_witnesses(scene, pass_, settings.truth.witnesses)
-    scene.accept(pass_, take)
-    return take
+    return admit(scene, pass_, take, settings.truth, progress)
 
 
 def _files_by_condition(folder: Path, pass_: Pass) -> dict[str, list[Path]]:
@@ -94,6 +104,7 @@ def _files_by_condition(folder: Path, pass_: Pass) -> dict[str, list[Path]]:
         raise InputError(f"{folder} is not a folder.")
     layout = f"Give each condition a folder named after it: {', '.join(CONDITIONS)}, and {DARK} for darks."
     found: dict[str, list[Path]] = {}
+    unused: list[Path] = []
     for entry in natsorted(filter(_is_visible, folder.iterdir()), key=str):
         inside = [
             path
@@ -107,7 +118,11 @@ def _files_by_condition(folder: Path, pass_: Pass) -> dict[str, list[Path]]:
                 raise InputError(
                     f"{entry} holds pictures but no RAW files.", "Ground truth needs linear RAW data."
                 )
+            unused.append(entry)
             continue
+        others = [path for path in inside if path.is_file() and not is_raw(path)]
+        for parent in sorted({path.parent for path in others}):
+            note_passed_over(natsorted(path for path in others if path.parent == parent), "not a RAW file")
         nested = [path for path in raws if path.parent != entry and condition != DARK]
         if condition is None or nested:
             raise InputError(f"Cannot tell the lighting condition of {(nested or raws)[0]}.", layout)
@@ -125,6 +140,7 @@ def _files_by_condition(folder: Path, pass_: Pass) -> dict[str, list[Path]]:
         found[condition] = raws
     if not found.keys() - {DARK}:
         raise InputError(f"{folder} holds no RAW files of any lighting condition.", layout)
+    note_passed_over(unused, "no RAW files")
     return found
 
 
@@ -140,7 +156,7 @@ def _inspect(paths: dict[str, list[Path]], progress: Progress) -> dict[str, list
         mosaic = decode_mosaic(data, str(path))
         if not mosaic.tags.exposure_s:
             raise InputError(f"{path} does not give its exposure time.", "Import the camera's own files.")
-        return _Original(path, files.checksum(data), mosaic.tags, mosaic.layout, mosaic.flip)
+        return _Original(path, files.checksum(data), mosaic.tags, mosaic.layout, mosaic.flip, mosaic.unheeded)
 
     everything = [path for group in paths.values() for path in group]
     inspected: dict[Path, _Original] = {}

@@ -4,9 +4,8 @@ from analysis.calibration.store import load_cameras
 from analysis.dataset import Scene
 from analysis.dataset.copies import gray_backup
 from analysis.dataset.records import Pass, Polarizer
-from station.rules import foreclosed
 
-_POLARIZER = {
+POLARIZER = {
     "crossed": "The lens polarizer must stand at its crossed mark.",
     "parallel": "Turn the lens polarizer by 90 degrees from its crossed mark, without touching the focus ring.",
     "removed": "Take the polarizer off the lens, without touching the focus ring.",
@@ -30,15 +29,18 @@ def instruction(scene: Scene, pass_: Pass, polarizer: Polarizer) -> str:
             if needs_refocusing(scene)
             else " Leave the focus alone."
         )
-        return f"Put the gray objects of {scene.name} in place.{focus} {_POLARIZER[polarizer]}"
+        return f"Put the gray objects of {scene.name} in place.{focus} {POLARIZER[polarizer]}"
     if pass_ == "focus":
-        lost = "".join(f" This forecloses {what}." for what in foreclosed(scene.dataset))
         return (
-            f"Put the objects of {scene.name} in place. {_POLARIZER[polarizer]} The bracket moves the focus, which "
-            f"starts a new setup: no earlier scene can be retaken, and the camera calibration needs a re-check.{lost}"
+            f"Put the objects of {scene.name} in place. {POLARIZER[polarizer]} The bracket moves the focus, which "
+            "starts a new setup: earlier scenes no longer match it, and the camera calibration needs a re-check."
         )
     unsaved = pass_ == "color" and not scene.record.painted_utc and not gray_backup(scene, reread=False)
     warning = (
         " Its gray pass has no verified backup, and cannot be shot again once they are painted." * unsaved
     )
-    return f"Put the painted objects of {scene.name} in place.{warning} {_POLARIZER[polarizer]}"
+    if scene.setup_of("gray") != scene.dataset.current_setup().id:
+        warning += (
+            " The setup has changed since its gray pass: put the focus and the lamps back as they were."
+        )
+    return f"Put the painted objects of {scene.name} in place.{warning} {POLARIZER[polarizer]}"

@@ -61,6 +61,10 @@ class Operator:
         if not self.yes:
             self.ask(instruction)
 
+    def confirm_loss(self, instruction: str) -> None:
+        """Like `confirm`, where going on forecloses something. It should not be answerable by habit."""
+        self.confirm(instruction)
+
     def ask(self, instruction: str) -> None:
         """Return once something is done that needs a hand now. `yes` never answers this."""
         raise OperatorNeeded(instruction)

@@ -26,7 +26,9 @@ def paint_clearance(scene: Scene, verdict: Verdict | None, *, reread: bool) -> C
         "the scene is abandoned": bool(record.abandoned_utc),
         "the gray pass has not passed its checks": verdict is None or bool(verdict.truth_failures),
         "a gray take is unfinished": scene.unfinished_take("gray") is not None,
-        "the setup has changed since the gray pass": scene.setup_of("gray")
+        "the setup has changed since the gray pass, so objects that are still gray need a new one": scene.setup_of(
+            "gray"
+        )
         != scene.dataset.current_setup().id,
         "a stored gray frame is damaged or missing (`station verify`)": reread and not gray_is_intact(scene),
         "its only backup is on the same disk as the dataset, so back up to another disk": beside,

@@ -1,8 +1,10 @@
 """The refusals that protect a campaign's data. Each yields only to an override with a reason."""
 
+from analysis.calibration.store import load_cameras
 from analysis.dataset import Dataset, Scene
-from analysis.dataset.records import Pass, Setup, checked_text
+from analysis.dataset.records import TRUTH_PASSES, Pass, Setup, checked_text
 from analysis.errors import InputError, QualityError
+from station.operator import Operator
 
 
 class Refusal(InputError):
@@ -39,7 +41,7 @@ def refuse_blank_reason(override: str | None) -> None:
 
 def start_setup(dataset: Dataset, reason: str, override: str | None) -> Setup:
     found = setup_change_refusals(dataset, "This") + [
-        f"This forecloses {lost}." for lost in _unmatched(dataset)
+        f"This endangers {lost}." for lost in _unmatched(dataset)
     ]
     if found:
         reason += f" (overridden: {checked_reason(override, Refusal(' '.join(found)))})"
@@ -49,18 +51,15 @@ def start_setup(dataset: Dataset, reason: str, override: str | None) -> Setup:
 def refusals(scene: Scene, pass_: Pass, *, on_this_rig: bool = True) -> list[str]:
     """Why this pass should not be added to this scene. Imported files do not depend on the rig's state."""
     found = []
-    record, current = scene.record, scene.dataset.current_setup().id
+    record = scene.record
     if record.abandoned_utc:
         found.append(f"{scene.name} was abandoned.")
     if on_this_rig and pass_ == "gray" and record.painted_utc:
         found.append(
             f"The objects of {scene.name} are painted, so a gray pass would record their colours as shading."
         )
-    if on_this_rig and pass_ in ("color", "specular") and scene.setup_of("gray") != current:
-        found.append(
-            f"The gray pass of {scene.name} belongs to {scene.setup_of('gray')}, but the rig is now in {current}. "
-            "No ratio is taken across setups, so these frames could not become ground truth."
-        )
+        if not scene.takes("color"):
+            found.append("If they are in fact still gray, say so with `station unpaint`.")
     if on_this_rig and pass_ == "focus":
         found += setup_change_refusals(scene.dataset, "Moving the focus")
     return found
@@ -69,38 +68,63 @@ def refusals(scene: Scene, pass_: Pass, *, on_this_rig: bool = True) -> list[str
 def setup_change_refusals(dataset: Dataset, change: str) -> list[str]:
     waiting = [
         scene.name
-        for scene in _scenes_in_current_setup(dataset)
+        for scene in _scenes_at_this_focus(dataset)
         if not scene.accepted_takes("color") or scene.unfinished_take("color")
     ]
     if not waiting:
         return []
     return [
-        f"{change} starts a new setup, and the gray pass of {', '.join(waiting)} still awaits its color pass in this "
-        "one. Sweep that color pass first, or give the scene up with `station abandon`."
+        f"{change} starts a new setup, and the gray pass of {', '.join(waiting)} still awaits its color pass, "
+        "which must match it. Sweep that color pass first, or give the scene up with `station abandon`."
     ]
 
 
 def foreclosed(dataset: Dataset) -> list[str]:
-    """What else can no longer be shot once a new setup starts."""
-    painted = [scene for scene in _scenes_in_current_setup(dataset) if scene.accepted_takes("color")]
-    return _unmatched(dataset) + [
+    """What else is lost when the focus moves, unless it can be put back exactly."""
+    scenes = _scenes_at_this_focus(dataset)
+    painted = [scene for scene in scenes if scene.accepted_takes("color")]
+    lost = _unmatched(dataset) + [
         f"the specular pass of {s.name}" for s in painted if not s.accepted_takes("specular")
     ]
+    measured = {scene.name: take.plan.setup for scene in scenes if (take := scene.depth_take())}
+    uncalibrated = {setup for setup in set(measured.values()) if load_cameras(dataset, setup) is None}
+    if names := [name for name, setup in measured.items() if setup in uncalibrated]:
+        lost.append(
+            f"the dense depth of {', '.join(names)}, since the cameras are not calibrated at this focus"
+        )
+    return lost
+
+
+def confirm_focus_move(dataset: Dataset, operator: Operator, instruction: str) -> None:
+    if lost := foreclosed(dataset):
+        losses = "".join(f" This forecloses {what}." for what in lost)
+        operator.confirm_loss(f"{instruction}{losses} Only putting the focus back exactly would undo that.")
+    else:
+        operator.confirm(instruction)
 
 
 def _unmatched(dataset: Dataset) -> list[str]:
     lost = []
-    for scene in _scenes_in_current_setup(dataset):
+    for scene in _scenes_at_this_focus(dataset):
         color = scene.conditions("color")
         if color and (unmatched := [name for name in scene.conditions("gray") if name not in color]):
             lost.append(f"the color pass of {scene.name} under {', '.join(unmatched)}")
     return lost
 
 
-def _scenes_in_current_setup(dataset: Dataset) -> list[Scene]:
-    current = dataset.current_setup().id
+def _scenes_at_this_focus(dataset: Dataset) -> list[Scene]:
+    setups = _setups_at_this_focus(dataset)
     return [
         scene
         for scene in dataset.scenes()
-        if not scene.record.abandoned_utc and any(take.plan.setup == current for take in scene.takes("gray"))
+        if not scene.record.abandoned_utc
+        and scene.takes("gray")
+        and any(take.plan.setup in setups for pass_ in TRUTH_PASSES for take in scene.takes(pass_))
     ]
+
+
+def _setups_at_this_focus(dataset: Dataset) -> set[str]:
+    """The last bracket's, and those since: a new bulb alone ends no scene."""
+    takes = (take for scene in dataset.scenes() for take in scene.takes("focus") if not take.plan.import_key)
+    bracketed, setups = {take.plan.setup for take in takes}, [setup.id for setup in dataset.setups()]
+    return set(setups[max((n for n, setup in enumerate(setups) if setup in bracketed), default=0) :])

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from analysis.dataset import Scene
+from analysis.dataset.copies import gray_backup
 from analysis.dataset.records import PASSES, Pass
 from analysis.quality.verdict import Verdict, stored_verdict
 from analysis.truth.record import current_truth
@@ -44,6 +45,10 @@ class SceneStatus:
     verdict: Literal["unchecked", "passed", "failed"]
     safe_to_paint: bool
     """As `Station.check` decides it, but without reading every byte of the two copies again."""
+    needs_backup: bool
+    """Whether it has a gray pass, painted or not, that no reachable backup holds."""
+    other_witnesses: bool
+    """Whether its witness patches are not those of the settings."""
     painted: bool
     abandoned: bool
     has_truth: bool
@@ -59,14 +64,16 @@ def scene_status(scene: Scene, settings: Settings) -> SceneStatus:
     clearance = paint_clearance(scene, verdict, reread=False)
     safe = clearance is not None and not clearance.obstacles
     has_truth = current_truth(scene, settings.truth) is not None
-    begun = min(
-        (takes[0].plan.created_utc for pass_ in PASSES if (takes := scene.takes(pass_))), default=None
-    )
+    begun, marked = scene.begun_utc, settings.truth.witnesses
+    in_work = bool(passes["gray"].conditions) and not record.abandoned_utc
+    needs_backup = in_work and not (clearance.backup if clearance else gray_backup(scene, reread=False))
     return SceneStatus(
         name=scene.name,
         passes=passes,
         verdict="unchecked" if verdict is None else "passed" if verdict.passed else "failed",
         safe_to_paint=safe,
+        needs_backup=needs_backup,
+        other_witnesses=scene.witnesses(marked) != marked,
         painted=bool(record.painted_utc),
         abandoned=bool(record.abandoned_utc),
         has_truth=has_truth,
@@ -100,22 +107,27 @@ def _next_step(
         return NextStep("retake" if scene.takes("gray") else "sweep", "Sweep the gray pass", "gray")
     if verdict is None:
         return NextStep("check", "Check the scene")
-    on_this_rig = scene.setup_of("gray") == current
     if verdict.truth_failures and not has_truth:
         failed = next(pass_ for pass_ in PASSES if verdict.failures_of(pass_))
-        if (failed != "gray" and on_this_rig) or not record.painted_utc:
+        shows_paint = any(finding.check == "paint" for finding in verdict.failures_of("gray"))
+        if failed != "gray" or not (record.painted_utc or shows_paint):
             return NextStep("retake", f"Mend what the checks found, then retake the {failed} pass", failed)
         return NextStep("check", "Read the findings, then abandon the scene or override them")
     if not passes["color"].conditions:
-        if not on_this_rig and record.painted_utc:
-            return NextStep("none", "Its setup has changed since painting: abandon it")
-        if not on_this_rig:
-            return NextStep("retake", "Its setup has changed: retake the gray pass", "gray")
-        if not safe and not record.painted_utc:
+        if passes["color"].state == "unfinished":
+            return NextStep("retake", "Its setup has changed in mid-pass: retake the color pass", "color")
+        if record.painted_utc:
+            return NextStep("sweep", "Sweep the color pass", "color")
+        if scene.setup_of("gray") != current:  # the objects may well be painted by now
+            return NextStep(
+                "sweep",
+                "Its setup has changed. If it is painted, sweep the color pass; if not, check it",
+                "color",
+            )
+        if not safe:
             return NextStep("backup", "Back up before painting")
-        return NextStep(
-            "sweep", f"{'Sweep' if record.painted_utc else 'Paint, then sweep'} the color pass", "color"
-        )
+        return NextStep("sweep", "Paint, then sweep the color pass", "color")
+    on_this_rig = current in (scene.setup_of("gray"), scene.setup_of("color"))
     by_hand = scene.accepted_takes("color")[-1].plan.import_key is not None
     if set(passes["gray"].conditions) - set(passes["color"].conditions) and on_this_rig and not by_hand:
         return NextStep("sweep", "Sweep the rest of the color pass", "color")

@@ -5,20 +5,21 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from analysis.dataset import Scene, Take
-from analysis.dataset.records import CameraState, Pass, Plan, now_utc
+from analysis.dataset.records import CameraState, Pass, Plan, Polarizer
 from analysis.errors import FileError
 from station import rules
+from station.admission import Admitted, admit
 from station.bench import Bench, open_bench
 from station.engine import run_take
 from station.exposure import FIRST_GUESS_S, meter
-from station.instructions import instruction, needs_refocusing
-from station.operator import Notice, Operator
+from station.instructions import POLARIZER, instruction, needs_refocusing
+from station.log import logger
+from station.operator import Operator
 from station.plan import Estimate, Pace, estimate, expand, travel_order
 from station.reposition import confirm_in_place
 from station.request import Options, Request, Work, decide
 from station.settings import Settings
 from station.version import __version__
-from station.witnesses import record_witnesses
 
 _DISK_RESERVE_BYTES = 50_000_000
 _SPARE_STOPS_ON_PAINT = 0.8
@@ -45,19 +46,19 @@ class Sweep:
         frame_bytes = 2 * simulator.width * simulator.height if self.settings.simulated else Pace.frame_bytes
         return self._estimate(work, Pace(frame_bytes, warm_up_s=self.settings.depth.warm_up_s))
 
-    def run(self, operator: Operator) -> Take | None:
-        """The accepted take, or None when there was nothing left to shoot. The caller holds the lock."""
+    def run(self, operator: Operator) -> Admitted | None:
+        """None when there was nothing left to shoot. The caller holds the lock."""
         work = decide(self.scene, self.pass_, self.options, self.settings)
         if work is None:
             return None
+        self.scene.refuse_altered_records()
         take = work.resumes
         if take is None or take.missing_steps():
             rules.refuse_unless_overridden(self.scene, rules.refusals(self.scene, self.pass_), self.override)
-            with open_bench(self.scene.dataset.folder, self.settings, operator) as bench:
+            job = f"{self.pass_} pass of {self.scene.name}{f', resuming {take.name}' if take else ''}"
+            with open_bench(self.scene.dataset.folder, self.settings, operator, job) as bench:
                 take = self._capture(bench, work)
-        record_witnesses(self.scene, self.pass_, self.settings.truth.witnesses)
-        self.scene.accept(self.pass_, take)
-        return take
+        return admit(self.scene, self.pass_, take, self.settings.truth, operator.progress)
 
     def _capture(self, bench: Bench, work: Work) -> Take:
         request, pace = work.request, _pace_of(bench)
@@ -66,12 +67,8 @@ class Sweep:
         self._require_disk_room(self._estimate(work, pace))
         power = bench.power()
         if power.on_mains is False and (power.battery_percent or 0) <= _LOW_BATTERY_PERCENT:
-            bench.operator.notify(
-                Notice("The camera's battery may not last the pass; changing it can move the camera.")
-            )
-        self._stage(bench, request)
-        if standards := self._gray_to_match(request):
-            confirm_in_place(bench, self.scene, standards, self.override)
+            bench.warn("The camera's battery may not last the pass; changing it can move the camera.")
+        self._prepare(bench, request)
         steps = (
             work.resumes.plan.steps
             if work.resumes
@@ -85,28 +82,61 @@ class Sweep:
             Plan(
                 setup=dataset.current_setup().id,
                 options=work.options.model_dump(mode="json"),
-                settings=request.model_dump(mode="json"),
+                settings=request.model_dump(mode="json")
+                | ({"across_setups": True} if self._across_setups else {}),
                 software=software_versions(),
                 steps=steps,
             ),
         )
+        logger.info(
+            "Shooting %d steps into %s", len(take.missing_steps()), take.folder.relative_to(dataset.folder)
+        )
         run_take(bench, take, request, pace)
         return take
 
-    def _stage(self, bench: Bench, request: Request) -> None:
-        scene, painted = self.scene, self.pass_ in ("color", "specular")
-        bench.operator.confirm(instruction(scene, self.pass_, request.polarizer))
-        if painted and not scene.record.painted_utc:
-            scene.update(painted_utc=now_utc())
+    @property
+    def _across_setups(self) -> bool:
+        moved_on = self.scene.setup_of("gray") != self.scene.dataset.current_setup().id
+        return self.pass_ in ("color", "specular") and moved_on
+
+    def _prepare(self, bench: Bench, request: Request) -> None:
+        """Have the scene put in place, and see by a test shot that it is. Only then does it count as painted."""
+        standards = self._gray_to_match(request)
+        # A test shot needs the polarizer crossed. With nobody there to turn it, the checks decide afterwards.
+        if request.polarizer != "crossed" and bench.operator.yes:
+            standards = []
+        polarizer = "crossed" if standards else request.polarizer
+        self._stage(bench, polarizer)
+        if standards:
+            confirm_in_place(bench, self.scene, standards, self.override)
+        if self.pass_ in ("color", "specular"):
+            self.scene.mark_painted()
+        if polarizer != request.polarizer:
+            self._stage(bench, request.polarizer, POLARIZER[request.polarizer])
+
+    def _stage(self, bench: Bench, polarizer: Polarizer, words: str = "") -> None:
+        scene, words = self.scene, words or instruction(self.scene, self.pass_, polarizer)
+        if self.pass_ == "focus":
+            rules.confirm_focus_move(scene.dataset, bench.operator, words)
+        else:
+            bench.operator.confirm(words)
         refocus = self.pass_ == "gray" and needs_refocusing(scene)
-        bench.devices.stage(scene.name, paint=painted, polarizer=request.polarizer, refocus=refocus)
+        paint = self.pass_ in ("color", "specular")
+        bench.devices.stage(scene.first_name, paint=paint, polarizer=polarizer, refocus=refocus)
 
     def _gray_to_match(self, request: Request) -> list[str]:
         """The gray conditions that these frames will stand beside, so that a test shot must agree with them."""
-        gray = self.scene.conditions("gray")
-        if self.pass_ == "gray" and self.scene.setup_of("gray") == self.scene.dataset.current_setup().id:
-            return [condition for condition in gray if condition not in request.frames]
-        return list(gray) if self.pass_ == "color" else []
+        scene = self.scene
+        gray, same_setup = (
+            scene.conditions("gray"),
+            scene.setup_of("gray") == scene.dataset.current_setup().id,
+        )
+        if self.pass_ == "gray":
+            return [condition for condition in gray if same_setup and condition not in request.frames]
+        if self.pass_ == "focus":  # once the focus has moved, only the bracket itself can show the place
+            swept = not any(take.plan.import_key for take in scene.accepted_takes("gray"))
+            return list(gray) if same_setup and swept else []
+        return list(gray) if self.pass_ == "color" or not same_setup else []
 
     def _known_exposures(self, request: Request) -> dict[str, CameraState]:
         """Frozen ones for a color pass; elsewhere the best guess from which to start metering."""
@@ -139,7 +169,8 @@ class Sweep:
         }
 
     def _estimate(self, work: Work, pace: Pace) -> Estimate:
-        request, test_shots = work.request, int(self.pass_ == "color")
+        request, metered = work.request, self.pass_ == "color"
+        test_shots = int(bool(self._gray_to_match(request)))
         if work.resumes:
             return estimate(work.resumes.missing_steps(), request, pace, extra_shots=test_shots, metered=True)
         exposures = self._known_exposures(request)
@@ -150,7 +181,7 @@ class Sweep:
             }
         steps = expand(request, exposures, pace)
         return estimate(
-            steps, request, pace, extra_shots=test_shots or len(exposures), metered=bool(test_shots)
+            steps, request, pace, extra_shots=test_shots + len(exposures) * (not metered), metered=metered
         )
 
     def _require_disk_room(self, needed: Estimate) -> None:

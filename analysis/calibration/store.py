@@ -16,6 +16,8 @@ from analysis.calibration.records import (
     PolarizerCalibration,
 )
 from analysis.dataset import Dataset
+from analysis.dataset.inventory import MEND
+from analysis.errors import FileError
 
 Kind = TypeVar("Kind", bound=Calibration)
 NAMES: dict[type[Calibration], str] = {
@@ -66,6 +68,22 @@ def why_no_cameras(dataset: Dataset, setup_id: str) -> str:
     return "The cameras are not calibrated."
 
 
+def why_no_color(dataset: Dataset, setup_id: str) -> str:
+    """What to tell the operator when `load_color` gives None."""
+    for _, result in _newest_first(dataset, setup_id, ColorCalibration):
+        return f"The stored colour calibration is not used: {why_unused(dataset, setup_id, result)}."
+    return "The colours are not calibrated."
+
+
+def later(dataset: Dataset, setup_id: str, kind: type[Kind]) -> Iterator[tuple[str, Kind]]:
+    """Usable results of the setups that came after this one, nearest first. Only frames can show that one fits."""
+    setups = [setup.id for setup in dataset.setups()]
+    for found_in in setups[setups.index(setup_id) + 1 :]:
+        for result in _stored(dataset, found_in, kind):
+            if not why_unused(dataset, setup_id, result):
+                yield found_in, result
+
+
 def why_unused(dataset: Dataset, setup_id: str, result: Calibration) -> str | None:
     """Why this result is never applied to the setup's scenes; None if it is."""
     from analysis.calibration.identity import RENDERED, dataset_camera
@@ -73,7 +91,11 @@ def why_unused(dataset: Dataset, setup_id: str, result: Calibration) -> str | No
     if result.camera.model == RENDERED:
         return "it was measured on an sRGB picture, not on the camera's RAW values"
     own = dataset_camera(dataset, setup_id)
-    if own and not own.matches(result.camera):
+    # A colour matrix belongs to the sensor's filters, whatever the size of its frames.
+    same_filters = (
+        isinstance(result, ColorCalibration) and own and own.model and own.model == result.camera.model
+    )
+    if own and not same_filters and not own.matches(result.camera):
         return f"it was measured on another camera ({result.camera}) than the dataset's ({own})"
     if not isinstance(result, CameraCalibration):
         return None
@@ -85,14 +107,21 @@ def why_unused(dataset: Dataset, setup_id: str, result: Calibration) -> str | No
 
 
 def _newest_first(dataset: Dataset, setup_id: str, kind: type[Kind]) -> Iterator[tuple[str, Kind]]:
-    name, setup, visited = NAMES[kind], dataset.setup(setup_id), set()
+    setup, visited = dataset.setup(setup_id), set()
     while setup.id not in visited:
         visited.add(setup.id)
-        folder = dataset.setup_folder(setup.id)
-        earlier = natsorted(folder.glob(f"earlier/{name}-*.json"), key=str, reverse=True)
-        for path in (*folder.glob(f"{name}.json"), *earlier):
-            yield setup.id, kind.load(path)
+        yield from ((setup.id, result) for result in _stored(dataset, setup.id, kind))
         setup = dataset.setup(setup.previous or setup.id)
+
+
+def _stored(dataset: Dataset, setup_id: str, kind: type[Kind]) -> Iterator[Kind]:
+    """Newest first. A damaged one is never applied."""
+    name, folder = NAMES[kind], dataset.setup_folder(setup_id)
+    earlier = natsorted(folder.glob(f"earlier/{name}-*.json"), key=str, reverse=True)
+    for path in (*folder.glob(f"{name}.json"), *earlier):
+        if dataset.inventory.is_altered(path):
+            raise FileError(f"{path} no longer matches its checksum.", MEND)
+        yield kind.load(path)
 
 
 def _unused(folder: Path, name: str, suffix: str) -> Path:

@@ -148,6 +148,11 @@ class Plan(Record):
         """A hash of the imported files; None for a take that the station shot."""
         return self.settings.get("imported")
 
+    @property
+    def across_setups(self) -> bool:
+        """Whether it was made to stand beside a gray pass of another setup, and judged as such."""
+        return bool(self.settings.get("across_setups"))
+
 
 class Sidecar(Record):
     file: str

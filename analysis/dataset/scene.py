@@ -2,14 +2,15 @@
 
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from natsort import natsorted
 
-from analysis import files
+from analysis import files, folders
 from analysis.dataset.inventory import INVENTORY_NAME, MEND, Inventory
 from analysis.dataset.records import (
     DEPTH,
@@ -26,6 +27,7 @@ from analysis.dataset.records import (
     SceneHistory,
     SceneRecord,
     Step,
+    Unpainting,
     checked_text,
     fingerprint,
     now_utc,
@@ -61,7 +63,7 @@ def checked_scene_name(text: str) -> str:
 
 
 def is_objects_mask(name: str) -> bool:
-    return name.lower() == "objects.png"
+    return name.lower().rpartition(".")[0] == "objects" and folders.is_image(Path(name))
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,7 @@ def _bursts_of(take: Take) -> list[Burst]:
 class Scene:
     dataset: "Dataset"
     name: str
+    _tried: SceneRecord | None = field(default=None, compare=False, repr=False)
 
     @property
     def folder(self) -> Path:
@@ -136,10 +139,8 @@ class Scene:
     @property
     def own_objects_mask(self) -> Path:
         """Where a user puts a mask of the objects to replace the automatic one."""
-        found = sorted(path for path in self.folder.glob("*.*") if is_objects_mask(path.name))
-        if len(found) > 1:
-            raise InputError(f"{self.folder} holds both {found[0].name} and {found[1].name}.", "Keep one.")
-        return found[0] if found else self.folder / "objects.png"
+        own = folders.picture_named(self.folder, "objects") if self.folder.is_dir() else None
+        return own or self.folder / "objects.png"
 
     @property
     def inventory(self) -> Inventory:
@@ -157,6 +158,8 @@ class Scene:
 
     @property
     def record(self) -> SceneRecord:
+        if self._tried:
+            return self._tried
         if self.record_path.exists():
             return SceneRecord.load(self.record_path)
         if any(self.folder.glob("*/take-*/plan.json")):
@@ -180,6 +183,21 @@ class Scene:
     def mark_painted(self) -> None:
         if not self.record.painted_utc:
             self.update(painted_utc=now_utc())
+
+    def unmark_painted(self) -> None:
+        """Take back a mistaken confirmation. Frames of painted objects say otherwise while they count."""
+        record = self.record
+        if not record.painted_utc:
+            raise InputError(f"{self.name} is not recorded as painted.")
+        for pass_ in ("color", "specular"):
+            for take in filter(None, (*self.accepted_takes(pass_), self.unfinished_take(pass_))):
+                raise InputError(
+                    f"{self.name} has frames of painted objects, in {pass_}/{take.name}.",
+                    "If that take was a mistake too, give it up first with `station abandon --take`.",
+                )
+        self.add_history(unpaintings=Unpainting(painted_utc=record.painted_utc))
+        note = Remark(text="Recorded as painted by mistake; that was taken back.")
+        self.update(painted_utc=None, notes=(*record.notes, note))
 
     def add_note(self, text: str) -> None:
         self.update(notes=(*self.record.notes, Remark(text=checked_text(text, "The note"))))
@@ -217,7 +235,27 @@ class Scene:
 
     @property
     def first_name(self) -> str:
-        return next((renaming.former_name for renaming in self.history.renamings), self.name)
+        """The name under which it was first photographed, with a mark if a renamed scene had that one before."""
+        name, begun = self._first_shot_as()
+        earlier = 0
+        for scene in self.dataset.scenes():
+            with suppress(FileError):
+                if name in scene.former_names:
+                    other, time = scene._first_shot_as()
+                    earlier += other == name and time < begun
+        return name + "+" * earlier
+
+    def _first_shot_as(self) -> tuple[str, str]:
+        begun = self.begun_utc or now_utc()
+        later = (renaming.former_name for renaming in self.history.renamings if renaming.time_utc >= begun)
+        return next(later, self.name), begun
+
+    @property
+    def begun_utc(self) -> str | None:
+        """When its first take began."""
+        return min(
+            (takes[0].plan.created_utc for pass_ in PASSES if (takes := self.takes(pass_))), default=None
+        )
 
     def moved_to(self, name: str) -> "Scene":
         """Rename the folder, in one step. A kill may leave the scene unlisted, which is no fault."""
@@ -260,25 +298,43 @@ class Scene:
         self.inventory.save(take.plan_path, plan)
         return take
 
-    def accept(self, pass_: Pass, take: Take) -> None:
+    def accept(self, pass_: Pass, take: Take, *, set_aside: str | None = None) -> None:
+        """With `set_aside`, which becomes a note, the take is finished and abandoned in one step."""
         self.inventory.enter_new(
             [take.plan_path, *(take.frame(step).sidecar_path for step in take.plan.steps)]
         )
+        record, tried = self.record, self.trying(pass_, take).record
+        if set_aside is None:
+            self._save(self.record_path, tried)
+        else:
+            abandoned = {pass_: (*record.abandoned_takes.get(pass_, ()), take.name)}
+            notes = (*record.notes, Remark(text=set_aside))
+            self.update(
+                accepted=tried.accepted, abandoned_takes=record.abandoned_takes | abandoned, notes=notes
+            )
+
+    def trying(self, pass_: Pass, take: Take) -> "Scene":
+        """The scene as it would read if the take were accepted. Nothing is written."""
         record = self.record
         accepted = record.accepted | {pass_: (*record.accepted.get(pass_, ()), take.name)}
         lit = {burst.condition: burst.camera for burst in _bursts_of(take) if burst.condition != DARK}
-        self.update(accepted=accepted, exposures=record.exposures | (lit if pass_ == "gray" else {}))
+        exposures = record.exposures | (lit if pass_ == "gray" else {})
+        return Scene(
+            self.dataset, self.name, record.model_copy(update={"accepted": accepted, "exposures": exposures})
+        )
 
     def accepted_takes(self, pass_: Pass) -> list[Take]:
-        """The takes that count, oldest first. All are of one setup: the gray pass's, or else the newest one's."""
+        """The takes that count; for each condition, the last one that holds it does.
+
+        They are oldest first, but a take that strayed into another setup without being judged there gives way.
+        """
         record = self.record
         names = [n for n in record.accepted.get(pass_, ()) if n not in record.abandoned_takes.get(pass_, ())]
         takes = [Take(self.folder / pass_ / name) for name in names]
-        if not takes or pass_ == "focus":
-            return takes
-        setups = [take.plan.setup for take in takes]
-        of_gray = None if pass_ == "gray" else self.setup_of("gray")
-        return [take for take in takes if take.plan.setup == (of_gray if of_gray in setups else setups[-1])]
+        if len(takes) > 1 and pass_ in ("color", "specular"):
+            of_gray = self.setup_of("gray")
+            takes.sort(key=lambda take: take.plan.setup == of_gray or take.plan.across_setups)
+        return takes
 
     def setup_of(self, pass_: Pass) -> str | None:
         takes = self.accepted_takes(pass_)

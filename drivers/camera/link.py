@@ -1,5 +1,6 @@
 """libgphoto2's calls, with errors that say what went wrong. Imported only by the camera's own process."""
 
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -19,6 +20,7 @@ TAKEN = (
 )
 BUSY_PATIENCE_S = 3.0
 BUSY_PAUSE_S = 0.05
+_logger = logging.getLogger(__name__)
 
 
 class Refusal(DeviceError):
@@ -114,6 +116,7 @@ class Link:
 
     def _note(self, context: object, text: bytes | str, data: None) -> None:
         self._messages.append(os.fsdecode(text).strip())
+        _logger.info("libgphoto2 says: %s", self._messages[-1])
 
     def _call(self, action: str, function: Callable[..., Any], *arguments: object) -> Any:
         self._messages.clear()
@@ -121,6 +124,7 @@ class Link:
             return function(*arguments, self._context)
         except gp.GPhoto2Error as error:
             reason = (" ".join(self._messages) or error.string).rstrip(".")
+            _logger.debug("could not %s: %s (%d)", action, reason, error.code)
             remedy = TAKEN if error.code == gp.GP_ERROR_IO_USB_CLAIM else CHECK_CABLE
             raise Refusal(DEVICE, f"Could not {action}: {reason}.", remedy, error.code) from None
 

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import logging
 import os
 import termios
 import time
@@ -27,6 +28,7 @@ _PLUG_IN = "Plug it in and switch it on; `station doctor` lists the ports."
 _LONGEST_REPLY = 1024
 _POLL_S = 0.05
 _LOST = (OSError, termios.error)
+_logger = logging.getLogger(__name__)
 
 
 class BadReply(Exception):
@@ -93,6 +95,7 @@ class Line:
                 late = time.monotonic() > give_up_at_s
                 received += self._port.read(max(self._port.in_waiting, 1))
                 if (reply := parse(received)) is not None:
+                    _logger.debug("%s: answered %r with %r", self._device, command, received)
                     return reply
                 if len(received) > _LONGEST_REPLY:
                     raise BadReply("an endless stream of bytes")

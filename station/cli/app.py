@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from analysis import memory, notes
 from analysis.errors import AnalysisError, InputError, QualityError
 from drivers.errors import DeviceError, OperatorNeeded
 from station.cli import (
@@ -54,7 +55,8 @@ def main(arguments: list[str] | None = None) -> None:
     # Before NumPy loads. On our short vectors BLAS threads only spin, for half as much CPU again.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        app(arguments, prog_name="station")
+        with notes.reported(lambda text: say(f"Note: {text}")), memory.exhaustion_named():
+            app(arguments, prog_name="station")
     except OperatorNeeded as error:
         say(f"Waiting for you: {error}")
         sys.exit(3)

@@ -88,7 +88,7 @@ def sweep(
             say("Interrupted. Every stored frame is safe, and the same command resumes.")
             raise
         print_pass(result, scene, pass_, station.folder)
-        raise typer.Exit(4 if result.checked and result.checked.verdict.failures_of(pass_) else 0)
+        raise typer.Exit(4 if result.failed(pass_) else 0)
     cost = station.dry_run(
         scene, pass_, conditions=names, frames=frames, slices=slices, retake=retake, override=override
     )
@@ -124,3 +124,4 @@ def import_(
             scene, pass_, source, retake=retake, override=override, progress=progress
         )
     print_pass(result, scene, pass_, station.folder)
+    raise typer.Exit(4 if result.failed(pass_) else 0)

@@ -1,5 +1,6 @@
 """Printing what the checks found."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -24,7 +25,16 @@ def print_checked(checked: "Checked", folder: "Path") -> None:
 def print_pass(result: "PassResult", scene: str, pass_: "Pass", folder: "Path") -> None:
     if result.take is None:
         print(f"The {pass_} pass of {scene} is finished already. Give --retake to take it again.")
+    elif result.set_aside_for:
+        take = f"{pass_}/{result.take.name}"
+        for finding in result.set_aside_for:
+            print(f"{'FAIL':<8}{finding.check}: {finding.where}: {finding.message}")
+        undo = shlex.join(["station", "abandon", str(folder), scene, "--take", take, "--undo"])
+        print(
+            f"{take} is stored but set aside, and {scene} is as it was. To make it count all the same: {undo}"
+        )
         return
-    print(f"The {pass_} pass of {scene} is stored in {result.take.folder}.")
+    else:
+        print(f"The {pass_} pass of {scene} is stored in {result.take.folder}.")
     if result.checked:
         print_checked(result.checked, folder)

@@ -1,7 +1,7 @@
 """The commands that look after a campaign."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,7 +14,11 @@ from station.cli.output import (
     print_json,
     print_table,
     progress_bar,
+    say,
 )
+
+if TYPE_CHECKING:
+    from station.status import SceneStatus
 
 app = typer.Typer()
 
@@ -36,10 +40,15 @@ def status(folder: DatasetArgument, as_json: JsonOption = False) -> None:
     if not scenes:
         return print("No scenes yet. Begin one with `station sweep DIR SCENE --pass gray`.")
     rows = [
-        [s.name, *map(str, s.passes.values()), s.verdict, f"{s.age_days or 0:.0f} d", s.next_step.text]
+        [s.name, *map(str, s.passes.values()), s.verdict, f"{s.age_days or 0:.0f} d", _next(s)]
         for s in scenes
     ]
     return print_table(["Scene", "Gray", "Color", "Specular", "Focus", "Checks", "Age", "Next step"], rows)
+
+
+def _next(scene: "SceneStatus") -> str:
+    unsaid = scene.needs_backup and scene.next_step.action != "backup"
+    return scene.next_step.text + ". Needs a backup" * unsaid
 
 
 @app.command()
@@ -60,6 +69,9 @@ def check(folder: DatasetArgument, scene: SceneArgument, as_json: JsonOption = F
         print_json({"scene": scene, **verdict, "advice": checked.advice, "findings": findings})
     else:
         print_checked(checked, station.folder)
+        marked = station.settings.truth.witnesses
+        if station.dataset.scene(scene).witnesses(marked) != marked:
+            say(f"{scene} keeps its own witness patches. `station witnesses` gives it those of the settings.")
     raise typer.Exit(0 if checked.verdict.passed else 4)
 
 
@@ -76,6 +88,58 @@ def abandon(
     Station(folder).abandon(scene, take=take, undo=undo)
     what = f"{take} of {scene}" if take else scene
     print(f"{what} is back in the campaign." if undo else f"{what} is abandoned; its files are kept.")
+
+
+@app.command()
+def rename(
+    folder: DatasetArgument,
+    scene: SceneArgument,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Its new name.")],
+) -> None:
+    """Rename a scene. Backups and exports follow when next updated."""
+    from station.api import Station
+
+    with progress_bar() as progress:
+        stored = Station(folder).rename(scene, name, progress=progress)
+    print(f"{scene} is now {stored}.")
+
+
+@app.command()
+def remove(folder: DatasetArgument, scene: SceneArgument) -> None:
+    """Remove a scene that has no frames."""
+    from station.api import Station
+
+    Station(folder).remove(scene)
+    print(f"{scene} is removed.")
+
+
+@app.command()
+def unpaint(folder: DatasetArgument, scene: SceneArgument) -> None:
+    """Take back a mistaken confirmation that the objects are painted."""
+    from station.api import Station
+
+    Station(folder).unpaint(scene)
+    print(f"{scene} is no longer recorded as painted.")
+
+
+@app.command()
+def witnesses(
+    folder: DatasetArgument,
+    scene: SceneArgument,
+    undo: Annotated[bool, typer.Option("--undo", help="Go back to the patches that it had before.")] = False,
+) -> None:
+    """Give a scene the settings' witness patches in place of its own."""
+    from station.api import Station
+
+    station = Station(folder)
+    with progress_bar() as progress:
+        checked = station.apply_witnesses(scene, undo=undo, progress=progress)
+    print(
+        f"{scene} now has {'its earlier witness patches' if undo else 'the witness patches of the settings'}."
+    )
+    if checked:
+        print_checked(checked, station.folder)
+    raise typer.Exit(4 if checked and not checked.verdict.passed else 0)
 
 
 @app.command()

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from analysis.errors import FileError, InputError, QualityError
+from analysis.errors import FileError, InputError
 from benchmarks.simulated import capture
 from station.api import Station
 
@@ -44,20 +44,9 @@ def test_a_bracket_waits_for_every_color_pass_and_says_what_it_forecloses(tiny, 
     assert tiny.dataset.current_setup().id == "setup-01"
     assert cli(*bracket, "--yes").code == 0
     assert tiny.dataset.current_setup().previous == "setup-01"
-    assert cli("sweep", tiny.folder, "done", "--pass", "specular", "--yes").code == 2
+    assert cli("sweep", tiny.folder, "done", "--pass", "specular", "--yes").code == 4
+    assert tiny.check("done").verdict.passed
     assert capture(tiny, "next", ["gray", "color"]).checked.verdict.passed
-
-
-def test_no_ratio_is_taken_across_setups_even_by_override(tiny):
-    capture(tiny, "a", ["gray"])
-    capture(tiny, "a", ["focus"], override="the lens is needed")
-    capture(tiny, "a", ["color"], override="only to look")
-    assert {entry.reason for entry in tiny.dataset.scene("a").record.overrides} == {
-        "the lens is needed",
-        "only to look",
-    }
-    with pytest.raises(QualityError, match="No ratio"):
-        tiny.truth(override="please")
 
 
 def test_a_painted_scene_takes_no_gray_pass(tiny):

@@ -1,0 +1,39 @@
+"""Renaming a scene, and removing an empty one. The caller holds the lock; a kill at any point loses nothing."""
+
+import shutil
+import unicodedata
+from contextlib import suppress
+
+from analysis.dataset.records import Renaming
+from analysis.dataset.scene import Scene, checked_scene_name
+from analysis.dataset.transfer import Receiver
+from analysis.errors import InputError
+
+
+def rename_scene(scene: Scene, text: str) -> Scene:
+    name, dataset = checked_scene_name(text), scene.dataset
+    if name == scene.name:
+        return scene
+    others = {other.name for other in dataset.scenes()} | set(dataset.inventory.listing().scenes)
+    for other in others - {scene.name}:
+        if unicodedata.normalize("NFC", other).casefold() == name.casefold():
+            raise InputError(f"There is a scene {other!r} already.", "Choose another name.")
+    scene.add_history(renamings=Renaming(former_name=scene.name))
+    renamed = scene.moved_to(name)
+    if name.casefold() != scene.name.casefold():  # on some disks the two are one folder
+        shutil.rmtree(renamed.derived, ignore_errors=True)
+    with suppress(OSError):
+        scene.derived.rename(renamed.derived)
+    return renamed
+
+
+def remove_scene(scene: Scene) -> None:
+    """Its notes go to `replaced/`."""
+    if any(scene.folder.glob("*/take-*/*/*")) or any(scene.record.accepted.values()):
+        raise InputError(
+            f"{scene.name} holds frames, and nothing captured is ever deleted.",
+            "Give it up with `station abandon`.",
+        )
+    scene.dataset.inventory.give_up([scene.folder])
+    Receiver(scene.dataset.folder).retire(scene.folder)
+    shutil.rmtree(scene.derived, ignore_errors=True)
