@@ -5,6 +5,7 @@ A recipe holds those that it stands on, so that raising one outdates all that fo
 
 THUMBNAIL = ("thumbnail", 1)
 SHOT = ("shot", 1)
+CALIBRATION_FIT = ("calibration fit", 1)
 JOINT_FIT = ("joint fit", 1, SHOT)
 VERDICT = ("verdict", 1, SHOT)
 TRUTH = ("truth", 1, VERDICT, JOINT_FIT)

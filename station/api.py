@@ -200,6 +200,13 @@ class Station:
             "none" if calibration is None else "needs a re-check" if calibration.needs_recheck else "current"
         )
 
+    def scenes_without_depth(self) -> dict[str, str]:
+        """The scenes whose measured depth no camera calibration serves, each with the reason that `truth` gives."""
+        from analysis.truth.calibrations import scenes_without_cameras
+
+        in_work = (scene for scene in self.dataset.scenes() if not scene.record.abandoned_utc)
+        return {scene.name: str(error) for scene, error in scenes_without_cameras(self.dataset, in_work)}
+
     def truth(
         self,
         scene: str | None = None,

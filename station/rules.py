@@ -89,9 +89,7 @@ def foreclosed(dataset: Dataset) -> list[str]:
     measured = {scene.name: take.plan.setup for scene in scenes if (take := scene.depth_take())}
     uncalibrated = {setup for setup in set(measured.values()) if load_cameras(dataset, setup) is None}
     if names := [name for name, setup in measured.items() if setup in uncalibrated]:
-        lost.append(
-            f"the dense depth of {', '.join(names)}, since the cameras are not calibrated at this focus"
-        )
+        lost.append(f"the dense depth of {', '.join(names)}, unless you calibrate the cameras first")
     return lost
 
 

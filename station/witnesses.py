@@ -5,6 +5,7 @@ from contextlib import suppress
 from analysis.dataset import Dataset, Scene
 from analysis.dataset.records import Pass
 from analysis.errors import AnalysisError
+from analysis.lighting import reference_condition
 from analysis.options import Patch
 
 Patches = tuple[Patch, ...]
@@ -48,7 +49,6 @@ def _bare(scene: Scene, patches: Patches) -> Patches:
     """Those that are lit, and look in the color pass as they did in the gray pass."""
     import numpy as np
 
-    from analysis.quality.alignment import reference_condition
     from analysis.shots import develop_shots
 
     condition = reference_condition(_paired(scene))

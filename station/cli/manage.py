@@ -31,12 +31,17 @@ def status(folder: DatasetArgument, as_json: JsonOption = False) -> None:
     station = Station(folder)
     scenes, dataset = station.status(), station.dataset
     setup, calibration = dataset.current_setup().id, station.camera_calibration_state()
+    without_depth = station.scenes_without_depth()
     if as_json:
         state = {"simulated": dataset.simulated, "setup": setup, "camera_calibration": calibration}
-        return print_json(state | {"scenes": [asdict(scene) for scene in scenes]})
+        return print_json(
+            state | {"scenes_without_depth": without_depth, "scenes": [asdict(scene) for scene in scenes]}
+        )
     print(
         f"{'Simulated dataset' if dataset.simulated else 'Dataset'}, {setup}. Camera calibration: {calibration}."
     )
+    if without_depth and calibration != "none":
+        print(f"It does not serve {', '.join(without_depth)}. {next(iter(without_depth.values()))}")
     if not scenes:
         return print("No scenes yet. Begin one with `station sweep DIR SCENE --pass gray`.")
     rows = [
