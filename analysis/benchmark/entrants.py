@@ -25,6 +25,7 @@ from analysis.decompose.registry import METHODS, Need, method_name
 from analysis.decompose.resample import resized
 from analysis.decompose.run import decompose
 from analysis.errors import FileError, InputError
+from analysis.folders import picture_named
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -93,7 +94,7 @@ def from_command(name: str, template: str, *, linear: bool = False) -> Entrant:
 
 
 def from_folder(name: str, folder: Path, *, linear: bool = False) -> Entrant:
-    """Results made elsewhere: `<folder>/<case>/reflectance.tif` and `shading.tif`, or PNG or JPEG."""
+    """Results made elsewhere: `<folder>/<case>/reflectance.tif` and `shading.tif`, in any format."""
     if not folder.is_dir():
         raise InputError(f"The results of {name} should be in {folder}, which is not a folder.")
     root = folder.absolute()
@@ -174,10 +175,9 @@ def _read_layers(folder: Path, inputs: Inputs, linear: bool) -> Decomposition:
     rows, columns = inputs.image.shape[:2]
 
     def read(*stems: str) -> Image:
-        names = [stem + suffix for stem in stems for suffix in (".tif", ".tiff", ".png", ".jpg")]
-        path = next((folder / name for name in names if (folder / name).is_file()), None)
+        path = picture_named(folder, *stems)
         if path is None:
-            raise FileError(f"There is no {stems[0]}.tif, .png or .jpg in {folder}.")
+            raise FileError(f"There is no {stems[0]}.tif, .png or other picture of that name in {folder}.")
         layer = images.read_image(path, linear=linear)
         same_view = abs(len(layer) * columns / layer.shape[1] - rows) <= 1 and len(layer) > rows
         return resized(layer, (rows, columns)) if same_view else layer

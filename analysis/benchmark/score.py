@@ -2,17 +2,45 @@
 
 from pathlib import Path
 
+from analysis import images, srgb
+from analysis.arrays import Array
 from analysis.benchmark.metrics import METRICS
 from analysis.errors import InputError
-from analysis.images import read_mask, read_stored, unit_range
+from analysis.images.colour import same_colours
+from analysis.notes import note
+
+_BYTES_PER_PIXEL = 100
 
 
 def score_files(truth: Path, estimate: Path, metric: str, mask: Path | None = None) -> float:
-    """The metric on the stored values, with an integer file's largest code at 1 and no sRGB decoding."""
+    """The metric on the stored values, with an integer file's largest code at 1 and no sRGB decoding.
+
+    Where the files' colour profiles differ, both are first brought to sRGB, or to linear beside a float file.
+    """
     if metric not in METRICS:
         cause = (
             "Several measures are called LMSE." if metric.lower() == "lmse" else f"{metric!r} is no metric."
         )
         raise InputError(cause, f"Use one of {', '.join(METRICS)}.")
-    true_values, values = (unit_range(read_stored(path)) for path in (truth, estimate))
-    return METRICS[metric](true_values, values, read_mask(mask) if mask else None)
+    for path in (truth, estimate):
+        images.require_memory(path, _BYTES_PER_PIXEL)
+    true_values, values, counted = _comparable(images.read_picture(truth), images.read_picture(estimate))
+    if mask:
+        given = images.read_drawn_mask(mask)
+        counted = given if counted is None or counted.shape != given.shape else given & counted
+    return METRICS[metric](true_values, values, counted)
+
+
+def _comparable(*pair: images.Picture) -> tuple[Array, Array, Array | None]:
+    """Both pictures' values, and the part of the truth that is not transparent."""
+    truth, estimate = pair
+    floats = [picture.codes.dtype.kind == "f" for picture in pair]
+    like = (estimate if truth.profile else truth).codes
+    if same_colours(truth.profile, estimate.profile, like, f"{truth.name} or {estimate.name}"):
+        if any(floats) and any(picture.codes.itemsize == 1 for picture in pair):
+            note("A float file, usually linear, is compared as stored with an 8-bit one, usually sRGB.")
+        values = [images.unit_range(picture.pixels) for picture in pair]
+    else:
+        values = [picture.image() if any(floats) else srgb.encode(picture.image()) for picture in pair]
+        note(f"The files' colour profiles differ, so they are compared as {'linear ' * any(floats)}sRGB.")
+    return values[0], values[1], truth.visible

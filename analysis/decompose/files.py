@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,10 @@ import numpy as np
 from analysis import files, images, preview
 from analysis.arrays import Array, Image
 from analysis.decompose.method import Decomposition, Inputs
-from analysis.decompose.registry import DEFAULT, METHODS, method_name
-from analysis.decompose.run import decompose
+from analysis.decompose.registry import DEFAULT, METHODS, Need, method_name
+from analysis.decompose.run import decompose, require_size
 from analysis.errors import InputError
+from analysis.preview import CameraColours
 from analysis.progress import Progress, silent
 
 PREVIEW_WIDTH = 640
@@ -25,14 +26,14 @@ OUTPUTS = ("reflectance.tif", "shading.tif", "fused.tif", "preview.jpg", "decomp
 class _Lightings(Sequence[Image]):
     """Reads each image when it is asked for, so that only one is in memory at full size."""
 
-    paths: Sequence[Path]
+    pages: Sequence[images.Page]
     linear: bool
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.pages)
 
     def __getitem__(self, index: Any) -> Any:
-        return images.read_image(self.paths[index], linear=self.linear)
+        return images.read_image(self.pages[index], linear=self.linear)
 
 
 def decompose_files(
@@ -53,10 +54,10 @@ def decompose_files(
     """
     name = method_name(method)
     needs = METHODS[name].needs
-    found = images.list_images(paths)
+    found = _list_inputs(paths, needs)
     if len(found) != 1 and needs not in ("focus", "lightings"):
         raise InputError(
-            f"{name} takes one image, not {len(found)}.",
+            f"{name} takes one image, not {len(found)}: there are several images in {', '.join(map(str, paths))}.",
             "For a focal stack use --method rgbf, or `station fuse` first; for lightings, --method weiss.",
         )
     reflectance_path, shading_path, fused_path, preview_path, record_path = (
@@ -64,16 +65,20 @@ def decompose_files(
     )
     fusing = needs == "focus" and len(found) > 1
     written = [output / each for each in OUTPUTS if fusing or each != fused_path.name]
-    images.refuse_overwriting(written, [*found, depth, mask])
+    images.refuse_overwriting(written, [*(page.path for page in found), depth, mask])
+    images.require_memory(found[0], METHODS[name].bytes_per_pixel)
 
-    known_mask = images.read_mask(mask) if mask else None
+    known_mask = images.read_drawn_mask(mask) if mask else None
     known_depth = images.read_depth(depth) if depth else None
     if fusing:
-        image, focus = _fused(found, align, linear, progress)
-        inputs = Inputs(image, known_mask, known_depth, focus=focus)
+        inputs, colours = _fused(found, align, linear, progress)
     else:
-        image = images.read_image(found[0], linear=linear)
-        inputs = Inputs(image, known_mask, known_depth, _Lightings(found[1:], linear))
+        inputs, colours = _single(found, linear)
+    image = inputs.image
+    if known_mask is not None:
+        require_size("The mask", known_mask, image)
+        inputs = replace(inputs, mask=known_mask if inputs.mask is None else known_mask & inputs.mask)
+    inputs = replace(inputs, depth=known_depth)
     progress(f"Decomposing with {name}", 0, 1)
     result = decompose(inputs, name, **(parameters or {}))
     progress("Writing the layers", 1, 1)
@@ -83,7 +88,7 @@ def decompose_files(
     images.write_image(shading_path, result.shading)
     if fusing:
         images.write_image(fused_path, image)
-    images.write_image(preview_path, side_by_side([image, result.reflectance, result.shading], known_mask))
+    images.write_image(preview_path, _preview(inputs, result, colours))
     sources = {
         "images": [str(path) for path in found],
         "depth": depth and str(depth),
@@ -127,8 +132,45 @@ def side_by_side(layers: Sequence[Image], mask: Array | None = None) -> Array:
     return np.hstack([shown(layer, mask, PREVIEW_WIDTH) for layer in layers])
 
 
-def _fused(paths: Sequence[Path], align: bool, linear: bool, progress: Progress) -> tuple[Image, Array]:
-    from analysis.focus.fusion import fuse_files
+def _list_inputs(paths: Sequence[Path], needs: Need | None) -> list[images.Page]:
+    if needs != "focus":
+        return images.list_pages(paths)
+    from analysis.focus.slices import list_slices
 
-    fusion = fuse_files(paths, align=align, linear=linear, progress=progress)
-    return fusion.linear_image(), fusion.probabilities
+    return list_slices(paths)
+
+
+def _single(pages: Sequence[images.Page], linear: bool) -> tuple[Inputs, CameraColours | None]:
+    """The transparent part of a cut-out does not count."""
+    picture = images.read_picture(pages[0])
+    inputs = Inputs(picture.image(linear=linear), picture.visible, lightings=_Lightings(pages[1:], linear))
+    return inputs, picture.camera_colours() if picture.camera_colours else None
+
+
+def _fused(
+    pages: Sequence[images.Page], align: bool, linear: bool, progress: Progress
+) -> tuple[Inputs, CameraColours | None]:
+    from analysis.focus.fusion import fuse_pages
+
+    fusion = fuse_pages(pages, align=align, linear=linear, progress=progress)
+    return Inputs(fusion.linear_image(), fusion.visible, focus=fusion.probabilities), fusion.camera_colours
+
+
+def _preview(inputs: Inputs, result: Decomposition, colours: CameraColours | None) -> Array:
+    """Camera RGB is green. A method leaves that cast in one layer or the other, and it is taken from that one."""
+    layers = [inputs.image, result.reflectance, result.shading]
+    if colours is None:
+        return side_by_side(layers, inputs.mask)
+    image, reflectance, shading = (preview.shrink(layer, PREVIEW_WIDTH) for layer in layers)
+    light, neutral = shading.mean(axis=(0, 1)) + 1e-20, colours.neutral + np.float32(1e-6)
+    cast = np.log(neutral) - np.log(neutral).mean()
+    share = np.clip(np.log(light) @ cast / (cast @ cast + 1e-9), 0, 1)
+    share = round(2 * float(share)) / 2  # the rest is the light's own colour
+    unblown = np.minimum(image, colours.saturation * neutral) / np.maximum(image, 1e-9)
+    return side_by_side(
+        [
+            colours.corrected(image),
+            colours.unclipped(reflectance * unblown * neutral**share),
+            colours.unclipped(shading * neutral ** (1 - share)),
+        ]
+    )

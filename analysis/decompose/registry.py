@@ -17,6 +17,8 @@ class BuiltIn:
     summary: str
     needs: Need | None = None
     """The input that it cannot do without, beside the image."""
+    bytes_per_pixel: int = 60
+    """The memory that it takes on a large image."""
 
     def load(self) -> Any:
         return getattr(importlib.import_module(f"analysis.decompose.{self.module}"), self.function)

@@ -47,9 +47,6 @@ class Edges:
 
 
 def gray_retinex(inputs: Inputs, *, threshold: float = 0.372759) -> Decomposition:
-    brightness = channel_mean(inputs.image)
-    lift = _floored(brightness, inputs.image) - brightness
-    inputs = _with_image(inputs, inputs.image + lift[..., None])
     image, edges = _problem(inputs)
     steps = edges.steps(np.log(_floored(channel_mean(image), image)))
     return layers(inputs, edges.integrate(steps * (np.abs(steps) > threshold)), edges.mask)
@@ -58,7 +55,6 @@ def gray_retinex(inputs: Inputs, *, threshold: float = 0.372759) -> Decompositio
 def color_retinex(
     inputs: Inputs, *, threshold_gray: float = 1.0, threshold_color: float = 0.0749894
 ) -> Decomposition:
-    inputs = _with_image(inputs, _floored(inputs.image, inputs.image))
     image, edges = _problem(inputs)
     steps = color_retinex_steps(image, edges, threshold_gray, threshold_color)
     return layers(inputs, edges.integrate(steps), edges.mask)
@@ -93,13 +89,6 @@ def color_retinex_steps(image: Image, edges: Edges, threshold_gray: float, thres
 def _problem(inputs: Inputs) -> tuple[Image, Edges]:
     small = reduced(inputs)
     return small.image, Edges.of(counted(small))
-
-
-def _with_image(inputs: Inputs, floored: Image) -> Inputs:
-    """The two Retinex methods split the floored image, so their product is that and not the original."""
-    if inputs.mask is not None:
-        np.copyto(floored, inputs.image, where=~inputs.mask[..., None])
-    return Inputs(floored, inputs.mask)
 
 
 def _floored(values: Array, image: Array) -> Array:

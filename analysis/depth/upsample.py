@@ -10,12 +10,13 @@ from analysis.errors import InputError
 from analysis.progress import Progress, silent
 
 MAX_MEGAPIXELS = 64
+_BYTES_PER_PIXEL = 45
 
 
 def upsample(depth: Plane, guide: Image, progress: Progress = silent) -> Plane:
     """Depth at every pixel of `guide`, in the units of `depth`.
 
-    Each pixel of `depth` is the mean of the area that it covers. 0, NaN and infinity are holes.
+    Each pixel of `depth` is the mean of the area that it covers. `analysis.depth_holes` says what a hole is.
     """
     return _upsample(depth, preview.display(guide), progress)
 
@@ -28,6 +29,7 @@ def upsample_files(
         raise InputError(f"Dense depth is a float TIFF, which {out.name} cannot be.", "End the name in .tif.")
     if out.exists() and any(path.exists() and out.samefile(path) for path in (depth, guide)):
         raise InputError(f"{out} is one of the inputs.", "Name another output file.")
+    images.require_memory(guide, _BYTES_PER_PIXEL, MAX_MEGAPIXELS)
     shown = preview.display(images.read_image(guide, linear=linear))
     images.write_image(out, _upsample(images.read_depth(depth), shown, progress))
 

@@ -9,9 +9,12 @@ from analysis import images, preview, srgb
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.focus.defocus import synthetic_slices
-from analysis.focus.fusion import Fusion, fuse_files
+from analysis.focus.fusion import Fusion, fuse_pages
+from analysis.focus.slices import list_slices
 from analysis.focus.stack import check_slice_count
 from analysis.progress import Progress, silent
+
+_DEFOCUS_BYTES_PER_PIXEL = 100
 
 
 def fuse_to_file(
@@ -25,10 +28,13 @@ def fuse_to_file(
 ) -> Fusion:
     """Write the all-in-focus image and, in `maps`, the probabilities, slice labels and relative depth."""
     suffix = images.output_suffix(output)
-    slices = images.list_images(paths)
-    images.refuse_overwriting([output, *(_map_paths(maps, len(slices)) if maps else [])], slices)
-    fusion = fuse_files(slices, align=align, linear=linear, progress=progress)
-    images.write_image(output, _storable(fusion.pixels, suffix, linear))
+    slices = list_slices(paths)
+    images.refuse_overwriting(
+        [output, *(_map_paths(maps, len(slices)) if maps else [])], (page.path for page in slices)
+    )
+    fusion = fuse_pages(slices, align=align, linear=linear, progress=progress)
+    pixels, profile = _storable(fusion, suffix, linear)
+    images.write_image(output, pixels, profile, fusion.visible)
     if maps:
         _write_maps(fusion, maps, progress)
     return fusion
@@ -43,15 +49,17 @@ def defocus_to_folder(
     linear: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Write `slice_NN.tif`, near to far: 16-bit, in the image's encoding."""
+    """Write `slice_NN.tif`, near to far: 16-bit, linear if the image's values are, and else sRGB."""
     check_slice_count(slices)
     outputs = [folder / f"slice_{index:02d}.tif" for index in range(slices)]
     images.refuse_overwriting(outputs, [image, depth])
     if strays := sorted(set(folder.glob("slice_*.tif")) - set(outputs)):
         raise InputError(f"{strays[0]} belongs to another stack.", "Name an empty folder.")
-    stored = images.finite(images.read_stored(image), image)
-    linear = linear or stored.dtype.kind == "f"
-    sharp = images.to_linear(stored, linear=linear)
+    images.require_memory(image, _DEFOCUS_BYTES_PER_PIXEL)
+    picture = images.read_picture(image)
+    sharp = picture.image(linear=linear)
+    linear = linear or picture.codes.dtype.kind == "f"
+    del picture
     sharp /= max(1.0, float(sharp.max()))  # 16 bits cannot hold values above 1
     for index, pixels in enumerate(synthetic_slices(sharp, images.read_depth(depth), slices)):
         images.write_image(
@@ -61,15 +69,18 @@ def defocus_to_folder(
     return outputs
 
 
-def _storable(pixels: Array, suffix: str, linear: bool) -> Array:
-    """The pixels in a type that the format holds. Float values become sRGB, as integer files are read."""
-    if suffix in images.TIFF_SUFFIXES or pixels.dtype == np.uint8:
-        return pixels
-    values = images.unit_range(pixels)
-    if pixels.dtype.kind == "f":
-        values = values / max(1.0, preview.white_point(values))
-        values = values if linear else srgb.encode(values)
-    return images.quantize(values, np.uint16 if suffix == ".png" else np.uint8)
+def _storable(fusion: Fusion, suffix: str, linear: bool) -> tuple[Array, bytes | None]:
+    """The pixels in a type that the format holds, and their profile. Floats become sRGB, as integers are read."""
+    pixels, dtype = fusion.pixels, np.uint16 if suffix == ".png" else np.uint8
+    if suffix in images.TIFF_SUFFIXES or pixels.dtype in (np.uint8, dtype):
+        return pixels, fusion.profile
+    if pixels.dtype.kind != "f":
+        return images.quantize(images.unit_range(pixels), dtype), fusion.profile
+    values = fusion.linear_image() if fusion.profile_applies else images.unit_range(pixels)
+    if fusion.camera_colours and not linear:
+        values = fusion.camera_colours.corrected(values)
+    values = values / max(1.0, preview.white_point(values))
+    return images.quantize(values if linear else srgb.encode(values), dtype), None
 
 
 def _map_paths(folder: Path, count: int) -> list[Path]:

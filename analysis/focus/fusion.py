@@ -1,20 +1,27 @@
 """All-in-focus fusion (Saini, Sakurikar and Narayanan, 2016, section 3.2)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from analysis import images
-from analysis.arrays import Array, Image, Plane
+from analysis.arrays import Array, Image, Mask, Plane
+from analysis.focus.align import warp
 from analysis.focus.blend import blend, blend_weights, finished
 from analysis.focus.glow import glow_factors
 from analysis.focus.register import register
-from analysis.focus.stack import Stack, spooled
+from analysis.focus.seams import fade_at_edges
+from analysis.focus.slices import SliceFiles, list_slices
+from analysis.focus.stack import Stack, check_slice_count
 from analysis.focus.walk import focus_probabilities
+from analysis.preview import CameraColours
 from analysis.progress import Progress, silent
+
+BYTES_PER_PIXEL, BYTES_PER_PIXEL_OF_A_SLICE = 28, 0.4
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,19 @@ class Fusion:
     motions: Array
     """(K, 3, 3) matrices that take (x, y, 1) in the fused image to each slice."""
 
+    visible: Mask | None = None
+    """False where every slice is transparent; None if there is no such place."""
+
+    profile: bytes | None = None
+    """The slices' ICC profile."""
+
+    profile_applies: bool = False
+    camera_colours: CameraColours | None = None
+    """Of RAW slices."""
+
     def linear_image(self) -> Image:
+        if self.profile_applies:
+            return images.to_linear(self.pixels, profile=self.profile)
         return images.to_linear(self.pixels, linear=self.linear)
 
     def full_size(self, plane: Plane) -> Plane:
@@ -66,10 +85,20 @@ def fuse_files(
     paths: Sequence[Path], *, align: bool = True, linear: bool = False, progress: Progress = silent
 ) -> Fusion:
     """Fuse image files or a folder of them. With `linear`, integer files are not taken as sRGB."""
-    found = images.list_images(paths)
-    stack = Stack([str(path) for path in found], lambda k: images.read_stored(found[k], mapped=True), linear)
-    with spooled(stack) as stack:
-        return fuse_stack(stack, align=align, progress=progress)
+    return fuse_pages(list_slices(paths), align=align, linear=linear, progress=progress)
+
+
+def fuse_pages(
+    pages: Sequence[images.Page], *, align: bool = True, linear: bool = False, progress: Progress = silent
+) -> Fusion:
+    check_slice_count(len(pages))
+    images.require_memory(pages[0], BYTES_PER_PIXEL + BYTES_PER_PIXEL_OF_A_SLICE * len(pages))
+    with closing(SliceFiles(pages, linear)) as slices:
+        fusion = fuse_stack(slices.stack(), align=align, progress=progress)
+    applies = bool(slices.profile) and not linear
+    return replace(
+        fusion, profile=slices.profile, profile_applies=applies, camera_colours=slices.camera_colours
+    )
 
 
 def fuse_stack(stack: Stack, *, align: bool = True, progress: Progress = silent) -> Fusion:
@@ -77,8 +106,20 @@ def fuse_stack(stack: Stack, *, align: bool = True, progress: Progress = silent)
     progress("Choosing slices", 0, 1)
     probabilities = focus_probabilities(found.energy, found.guide, found.spill)
     weights = blend_weights(probabilities * found.covered)
+    fade_at_edges(weights, found.covered, found.energy)
     factors = glow_factors(weights, found.energy, found.covered, found.colours)
     total, dtype = blend(stack, weights * found.gains[:, None, None], found.motions, found.block, progress)
     linear = stack.linear or dtype.kind == "f"
     pixels = finished(total, factors if linear else np.sqrt(factors), found.block, dtype)
-    return Fusion(pixels, linear, np.moveaxis(probabilities, 0, 2), found.block, found.motions)
+    visible = _seen_by_any(stack, found.motions)
+    return Fusion(pixels, linear, np.moveaxis(probabilities, 0, 2), found.block, found.motions, visible)
+
+
+def _seen_by_any(stack: Stack, motions: Array) -> Mask | None:
+    if (seen := stack.visible(stack.middle)) is None:
+        return None
+    for index, motion in enumerate(motions):
+        visible = stack.visible(index)
+        part = np.ones(seen.shape, np.uint8) if visible is None else visible.view(np.uint8)
+        seen = seen | warp(part, motion, cv2.BORDER_CONSTANT, cv2.INTER_NEAREST).view(bool)
+    return None if seen.all() else seen

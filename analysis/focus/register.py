@@ -1,5 +1,6 @@
 """The first pass over a stack: each slice's focus measure, brought into the middle slice's frame."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +16,7 @@ from analysis.progress import Progress
 MIN_LIKENESS = 0.5
 MAX_STOPS = 2
 MIN_FOCUS_TRAVEL = 1.15
+MIN_POINT_TRAVEL = 3.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Registered:
     """(K,) factors on stored values that even out a flickering lamp or a changing exposure."""
 
     covered: Array
-    """(K, rows', columns'), true where the slice saw the whole block."""
+    """(K, rows', columns'), true where the slice saw the whole block, or as much of it as any did."""
 
     energy: Array
     """(K, rows', columns') focus measure."""
@@ -44,24 +46,33 @@ class Registered:
 
 def register(stack: Stack, aligned: bool, progress: Progress) -> Registered:
     meter, motions, energy, colours, lights = _survey(stack, aligned, progress)
-    covered = np.ones(energy.shape, bool)
+    seen = np.empty(energy.shape, np.uint8)
     cells = []
     for index, motion in enumerate(motions):
         colour, light = colours[index].astype(np.float32), lights[index]
+        share = _visible_share(stack.visible(index), meter.block, light.shape)
         if not np.array_equal(motion, np.eye(3)):
             motion = align.on_blocks(motion, meter.block)
-            covered[index] = align.warp(np.ones_like(light), motion, cv2.BORDER_CONSTANT) > 0.8
+            share = align.warp(share, motion, cv2.BORDER_CONSTANT)
             colour, light, energy[index] = (
                 align.warp(each, motion) for each in (colour, light, energy[index])
             )
-            colours[index] = colour.astype(np.float16)
+            colours[index], lights[index] = colour.astype(np.float16), light
+        seen[index] = 255 * share
         cells.append(np.stack([_cell_means(colour), _cell_means(light) ** (1 / meter.gamma)]))
+    covered = seen >= 0.8 * seen.max(axis=0)
     if aligned:
         _check_same_view(stack, cells)
     gains = np.array([_gain(cells[stack.middle], each) for each in cells], np.float32)
     _check_exposure(stack, gains**meter.gamma)
     energy *= gains[:, None, None] ** 2
-    _check_focus_moved(energy, np.asarray(covered.all(axis=0)))
+    shared = np.asarray(covered.all(axis=0))
+    brightness = (gain * light ** (1 / meter.gamma) for gain, light in zip(gains, lights, strict=True))
+    if not (_areas_come_into_focus(energy, shared) or _points_come_into_focus(brightness, shared)):
+        raise InputError(
+            "The focus never moved, or too little to tell: every slice is sharp in the same places.",
+            "Check that the lens follows the focus commands and that the aperture is wide, then shoot again.",
+        )
     guide, squares = np.zeros((2, *colours[0].shape), np.float32)
     for gain, stored in zip(gains, colours, strict=True):
         colour = gain * stored
@@ -97,6 +108,15 @@ def _survey(
     motions = np.array(chain) @ np.linalg.inv(chain[stack.middle])
     motions[[align.largest_shift_px(motion, shape) < align.STILL_PX for motion in motions]] = np.eye(3)
     return meter, motions, np.stack(energies), colours, lights
+
+
+def _visible_share(visible: Mask | None, block: int, shape: tuple[int, ...]) -> Plane:
+    """Of each block."""
+    if visible is None:
+        return np.ones(shape, np.float32)
+    padded = np.pad(visible, [(0, -side % block) for side in visible.shape], mode="edge")
+    means = cv2.resize(padded * np.uint8(255), shape[::-1], interpolation=cv2.INTER_AREA)
+    return np.asarray(means / np.float32(255))
 
 
 def _cell_means(values: Array) -> Array:
@@ -139,14 +159,26 @@ def _check_exposure(stack: Stack, light_gains: Array) -> None:
         )
 
 
-def _check_focus_moved(energy: Array, shared: Mask) -> None:
+def _areas_come_into_focus(energy: Array, shared: Mask) -> bool:
     """Over areas too wide for noise to matter, the best slice must beat the worst somewhere."""
     wide = np.stack([cv2.blur(plane * shared, (13, 13))[::2, ::2] for plane in energy])
     best, worst = wide.max(axis=0), wide.min(axis=0)
     floor = np.median(worst) + 1e-12
     travel = np.percentile((best + floor) / (worst + floor), 99.5)
-    if travel < MIN_FOCUS_TRAVEL + 0.07 * np.log2(len(energy)):  # more slices give noise more chances
-        raise InputError(
-            "The focus never moved, or too little to tell: every slice is sharp in the same places.",
-            "Check that the lens follows the focus commands and that the aperture is wide, then shoot again.",
-        )
+    return bool(
+        travel >= MIN_FOCUS_TRAVEL + 0.07 * np.log2(len(energy))
+    )  # more slices give noise more chances
+
+
+def _points_come_into_focus(brightness: Iterable[Plane], shared: Mask) -> bool:
+    """A few small things vanish in a wide area's noise, but stand out of the blocks' means where they are sharp.
+
+    It takes several, since dust or a stray photon makes one.
+    """
+    best, worst = np.zeros(shared.shape, np.float32), np.full(shared.shape, np.inf, np.float32)
+    for plane in brightness:
+        detail = cv2.GaussianBlur(cv2.Laplacian(plane, cv2.CV_32F) ** 2 * shared, (0, 0), 1.5)
+        best, worst = np.maximum(best, detail), np.minimum(worst, detail)
+    floor = 4 * np.median(best) + 1e-4 * best.max() + 1e-12
+    places = cv2.connectedComponents((best > MIN_POINT_TRAVEL * (worst + floor)).view(np.uint8))[0] - 1
+    return bool(places >= 3)

@@ -1,19 +1,14 @@
 """A focal stack that holds one slice in memory at a time."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass, field
 
 from analysis import images
-from analysis.arrays import Array
+from analysis.arrays import Array, Mask
 from analysis.errors import InputError
 
 MAX_SLICES = 100
 MIN_SIDE = 16
-SPOOL_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -24,6 +19,9 @@ class Stack:
 
     linear: bool = False
     """Whether integer values are linear rather than sRGB. Float values always are."""
+
+    visible: Callable[[int], Mask | None] = field(default=lambda index: None)
+    """Of a slice that has been read and is partly transparent, the part that is not."""
 
     def __post_init__(self) -> None:
         check_slice_count(len(self.names))
@@ -40,7 +38,7 @@ class Stack:
         expected = None
         for index, name in enumerate(self.names):
             pixels = self.read(index)
-            found = _describe(pixels)
+            found = describe(pixels)
             expected = expected or found
             if found != expected:
                 raise InputError(
@@ -61,27 +59,6 @@ def check_slice_count(count: int) -> None:
         )
 
 
-@contextmanager
-def spooled(stack: Stack) -> Iterator[Stack]:
-    """The same stack, with decoded slices parked in a temporary file, since fusion reads each twice."""
-    places: dict[int, tuple[np.dtype, int, tuple[int, ...]]] = {}
-    with tempfile.TemporaryFile() as spool:
-
-        def read(index: int) -> Array:
-            if index in places:
-                dtype, offset, shape = places[index]
-                return np.memmap(spool, dtype, "r", offset, shape)
-            pixels = stack.read(index)
-            end = spool.seek(0, 2)
-            if not isinstance(pixels, np.memmap) and end + pixels.nbytes <= SPOOL_BYTES:
-                spool.write(np.ascontiguousarray(pixels).data)
-                spool.flush()
-                places[index] = (pixels.dtype, end, pixels.shape)
-            return pixels
-
-        yield replace(stack, read=read)
-
-
-def _describe(pixels: Array) -> str:
+def describe(pixels: Array) -> str:
     depth = "float" if pixels.dtype.kind == "f" else f"{8 * pixels.itemsize}-bit"
     return f"{pixels.shape[1]}x{pixels.shape[0]} {depth} {'gray' if pixels.ndim == 2 else 'colour'}"

@@ -84,9 +84,6 @@ class ColourSpace:
     def has_linear_curve(self) -> bool:
         return np.allclose(self.probed[0, self.probed.shape[1] // 2], 0.5, rtol=0, atol=0.02)
 
-    def matches(self, other: "ColourSpace") -> bool:
-        return np.allclose(self.probed, other.probed, rtol=0, atol=2 * _SAME)
-
     def linear(self, stored: Array) -> Image:
         """Most profiles are one curve and a matrix, which a table applies ten times as fast as Little CMS."""
         primaries = _converted(np.eye(3, dtype=np.float32)[None], self.profile)[0]
@@ -112,6 +109,15 @@ def colour_space(profile: bytes, name: str) -> ColourSpace:
             f"The colour profile of {name} is damaged, or neither gray nor RGB.",
             "Save it again as sRGB, or have its values taken as linear.",
         ) from error
+
+
+def same_colours(one: bytes | None, other: bytes | None, like: Array, name: str) -> bool:
+    """Whether values of this array's type mean the same under both profiles, or the lack of one."""
+    if one == other:
+        return True
+    unstated = _PROBES if like.dtype.kind == "f" else srgb.decode(_PROBES)
+    first, second = (colour_space(profile, name).probed if profile else unstated for profile in (one, other))
+    return np.allclose(first, second, rtol=0, atol=2 * _SAME)
 
 
 def made_profile(

@@ -37,11 +37,11 @@ class Header:
     """For each pixel, at the peak."""
     pages: int = 1
 
-    def admit(self, name: Page, working_bytes: float = 0) -> None:
+    def admit(self, name: Page, working_bytes: float = 0, most_megapixels: int = MAX_MEGAPIXELS) -> None:
         """Refuse a picture that is past the limit, or too large for work that takes this much per pixel."""
         pixels, size = self.columns * self.rows, f"{self.columns}x{self.rows}"
-        if pixels > MAX_MEGAPIXELS * 1e6:
-            raise InputError(f"{name} is {size}, past the limit of {MAX_MEGAPIXELS} megapixels.")
+        if pixels > most_megapixels * 1e6:
+            raise InputError(f"{name} is {size}, past the limit of {most_megapixels} megapixels.")
         if pixels > 1e6:
             memory.require(pixels * max(self.decoding_bytes, working_bytes), f"{name} is {size}, which")
 

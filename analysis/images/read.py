@@ -13,7 +13,7 @@ from analysis import memory
 from analysis.arrays import Array, Image
 from analysis.errors import FileError, InputError
 from analysis.folders import is_raw, list_images
-from analysis.images.picture import Header, Page, Picture, unreadable
+from analysis.images.picture import MAX_MEGAPIXELS, Header, Page, Picture, unreadable
 
 _DAMAGE = (
     ValueError,
@@ -71,10 +71,10 @@ def list_pages(paths: Iterable[Path]) -> list[Page]:
     return pages
 
 
-def require_memory(source: Path | Page, working_bytes: float) -> None:
+def require_memory(source: Path | Page, working_bytes: float, most_megapixels: int = MAX_MEGAPIXELS) -> None:
     """Refuse a picture, from its header, unless work that takes this many bytes for each pixel will fit."""
     page = _page(source)
-    _header(page.path).admit(page, working_bytes)
+    _header(page.path).admit(page, working_bytes, most_megapixels)
 
 
 def _page(source: Path | Page) -> Page:

@@ -12,11 +12,12 @@ from analysis.errors import InputError
 from analysis.folders import TIFF_SUFFIXES
 
 _WRITTEN_SUFFIXES = TIFF_SUFFIXES | {".png", ".jpg", ".jpeg"}
+_OPENCV_ORDER: dict[int, slice | list[int]] = {2: [0, 0, 0, 1], 3: np.s_[::-1], 4: [2, 1, 0, 3]}
 
 
 def encode(pixels: Array, suffix: str, profile: bytes | None = None) -> bytes:
-    """8-bit or 16-bit gray or RGB pixels as the bytes of a `.png` or `.jpg` file."""
-    ordered = pixels if pixels.ndim == 2 else pixels[..., ::-1]
+    """8-bit or 16-bit gray or RGB pixels, with or without alpha, as the bytes of a `.png` or `.jpg` file."""
+    ordered = pixels if pixels.ndim == 2 else pixels[..., _OPENCV_ORDER[pixels.shape[2]]]
     if not profile:
         return bytes(cv2.imencode(suffix, ordered)[1])
     blocks = [np.frombuffer(profile, np.uint8)]
@@ -43,15 +44,28 @@ def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path | None]) -
             )
 
 
-def write_image(path: Path, pixels: Array, profile: bytes | None = None) -> None:
-    """Store gray or RGB values unchanged, with their ICC profile, in the format that the suffix names."""
+def write_image(path: Path, pixels: Array, profile: bytes | None = None, visible: Mask | None = None) -> None:
+    """Store gray or RGB values unchanged, with their ICC profile, in the format that the suffix names.
+
+    What is not `visible` is transparent, or black in a JPEG.
+    """
     suffix = output_suffix(path)
+    if visible is not None:
+        pixels = pixels * (visible if pixels.ndim == 2 else visible[..., None])
+        if suffix in TIFF_SUFFIXES | {".png"}:
+            opaque = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
+            pixels = np.dstack([pixels, visible * pixels.dtype.type(opaque)])
     if suffix in TIFF_SUFFIXES:
         import tifffile
 
-        photometric = "rgb" if pixels.ndim == 3 else "minisblack"
         with files.replacing(path) as partial:
-            tifffile.imwrite(partial, pixels, photometric=photometric, iccprofile=profile)
+            tifffile.imwrite(
+                partial,
+                pixels,
+                photometric="rgb" if pixels.shape[2:] >= (3,) else "minisblack",
+                extrasamples=None if visible is None else ["unassalpha"],
+                iccprofile=profile,
+            )
     elif pixels.dtype == np.uint8 or (pixels.dtype == np.uint16 and suffix == ".png"):
         files.write_bytes(path, encode(pixels, suffix, profile))
     else:

@@ -1,6 +1,7 @@
 """The methods on real data."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -29,6 +30,13 @@ def layer_error(sample, method, metric=grosse_lmse, encode=np.asarray, **paramet
     return np.mean([metric(encode(truth), encode(estimate), sample.inputs.mask) for truth, estimate in pairs])
 
 
+def raised(image, method):
+    """What the reference's Retinex splits in place of the image: nothing is darker than 3 of 257."""
+    if method == "gray-retinex":
+        return image + np.maximum(3 / 257 - image.mean(axis=2, keepdims=True), 0)
+    return np.maximum(image, 3 / 257) if method == "color-retinex" else image
+
+
 @pytest.fixture(scope="module")
 def mit(real_data):
     return samples(real_data / "mit_intrinsic", lightings=True)
@@ -41,7 +49,9 @@ def test_grosses_baselines_reproduce_the_reference_scores(real_data, mit, refere
     assert rows
     for row in rows:
         parameters = {name: float(value) for name, value in (p.split("=") for p in row["parameters"].split())}
-        score = layer_error(mit[row["object"]], REFERENCE_NAMES[reference], **parameters)
+        sample, method = mit[row["object"]], REFERENCE_NAMES[reference]
+        sample = replace(sample, inputs=replace(sample.inputs, image=raised(sample.inputs.image, method)))
+        score = layer_error(sample, method, **parameters)
         assert score == pytest.approx(float(row["score"]), rel=0.005), row["object"]
 
 

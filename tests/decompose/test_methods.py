@@ -25,12 +25,12 @@ def scene(rows=48, columns=64):
     return Inputs(lightings[0], None, 1 + ramp, lightings), reflectance
 
 
-def assert_splits(result, image, atol=1e-6):
+def assert_splits(result, image):
     for layer in (result.reflectance, result.shading):
         assert (layer.shape, layer.dtype) == (image.shape, np.float32)
         assert np.isfinite(layer).all()
         assert layer.min() >= 0
-    np.testing.assert_allclose(result.reflectance * result.shading, image, rtol=1e-4, atol=atol)
+    np.testing.assert_allclose(result.reflectance * result.shading, image, rtol=1e-4, atol=1e-6)
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_awkward_images_give_layers_or_a_refusal(method):
         cases.append((0 * holed + 0.5, None))
     for image, mask in cases:
         result = decompose(Inputs(image, mask, inputs.depth, inputs.lightings), method)
-        assert_splits(result, image, atol=0.012 if "retinex" in method else 1e-6)
+        assert_splits(result, image)
     for at in (np.s_[:1, :1], np.s_[:1], np.s_[:3, :3]):
         small = Inputs(inputs.image[at], None, inputs.depth[at], [each[at] for each in inputs.lightings])
         try:
@@ -139,7 +139,7 @@ def test_weiss_decomposes_the_first_of_its_images(folder, cli):
         ("out/shading.tif", "one of the inputs"),
         ("black.tif", "black everywhere"),
         ("stack", "takes one image, not 3"),
-        ("image.tif --mask black.tif", "mask is black"),
+        ("image.tif --mask black.tif", "mask black.tif is empty"),
         ("image.tif --mask tiny.tif", "mask is 64x5"),
         ("image.tif --method jeon", "--depth"),
         ("image.tif --method jeon --depth tiny.tif", "station upsample"),
