@@ -15,6 +15,7 @@ from analysis import files
 from analysis.arrays import Array, Plane
 from analysis.bayer import SITES, Pattern
 from analysis.errors import FileError, InputError
+from analysis.notes import note
 
 if TYPE_CHECKING:
     from analysis.dng import GainMap
@@ -91,6 +92,14 @@ class Mosaic:
 
 def read_mosaic(path: Path) -> Mosaic:
     return decode_mosaic(files.read_bytes(path), str(path))
+
+
+def read_noted_mosaic(path: Path) -> Mosaic:
+    """For a measurement on someone's own files, who should hear what they ask for in vain."""
+    mosaic = read_mosaic(path)
+    if mosaic.unheeded:
+        note(f"Not applied, though the RAW file asks for it: {'; '.join(mosaic.unheeded)}.")
+    return mosaic
 
 
 def decode_mosaic(data: bytes, name: str) -> Mosaic:

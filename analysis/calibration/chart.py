@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from analysis import preview
-from analysis.arrays import Array, Image
+from analysis.arrays import Array, Image, Mask
 from analysis.calibration.colorimetry import linear_from_lab
 
 PATCHES_LAB = {  # X-Rite's values under D50, for charts made before November 2014
@@ -41,17 +41,26 @@ MID_GRAY = list(PATCHES_LAB).index("neutral 5")
 SEARCH_WIDTHS = (1000, 2000)
 INNER_SHARE = 0.25
 """From a patch's centre to the edge of the part that is measured, in patch spacings."""
-WORST_MISFIT = 0.25
+WORST_MISFIT = 0.4
+LEAST_IN_VIEW = 12
 _GRID = np.stack(np.meshgrid(np.arange(6.0), np.arange(4.0)), axis=-1)
+_PLACES = (_GRID.reshape(-1, 2) - (2.5, 1.5)) / 2.5
+LIGHT_TERMS = np.column_stack([_PLACES, _PLACES**2])
+"""For each patch, x, y and their squares: what the logarithm of a smooth light is made of."""
 
 
 def find_chart(image: Image) -> Array | None:
-    """The middle of each patch as a quadrilateral, (24, 4, 2) in (x, y), in the order of `PATCHES_LAB`."""
-    for width in SEARCH_WIDTHS:
+    """The middle of each patch as a quadrilateral, (24, 4, 2) in (x, y), in the order of `PATCHES_LAB`.
+
+    Some may lie outside the image. Our lattices are the more exact, and find smaller charts. OpenCV's
+    detector bears more noise and slant, but takes any grid of colours for the chart. So the colours decide.
+    """
+    widths = dict.fromkeys(min(width, image.shape[1]) for width in SEARCH_WIDTHS)
+    for search, width in (*((_lattices, width) for width in widths), (_detected, SEARCH_WIDTHS[0])):
         small = preview.shrink(image, width)
         found = (
             (_misfit(small, patches), patches)
-            for lattice in _lattices(small)
+            for lattice in search(small)
             for patches in (
                 _quadrilaterals(lattice[::down, ::across]) for down in (1, -1) for across in (1, -1)
             )
@@ -59,9 +68,13 @@ def find_chart(image: Image) -> Array | None:
         misfit, patches = min(found, key=lambda pair: pair[0], default=(np.inf, _GRID))
         if misfit < WORST_MISFIT:
             return np.asarray((patches + 0.5) * np.divide(image.shape[1::-1], small.shape[1::-1]) - 0.5)
-        if small is image:
-            break
     return None
+
+
+def in_view(image: Array, patches: Array) -> Mask:
+    """Which patches have their centre inside the image."""
+    centres = patches.mean(axis=1)
+    return np.asarray(((centres >= 0) & (centres <= np.subtract(image.shape[1::-1], 1))).all(axis=1))
 
 
 def pixels_in(image: Array, quadrilateral: Array) -> Array:
@@ -74,12 +87,34 @@ def pixels_in(image: Array, quadrilateral: Array) -> Array:
 
 
 def _misfit(image: Image, patches: Array) -> float:
-    """How far these patches are from any linear mixture of the chart's colours, relative to their spread."""
-    seen = np.array([pixels_in(image, patch).mean(axis=0) for patch in patches], float)
-    mixed = seen @ np.linalg.lstsq(seen, REFERENCE_RGB)[0]
-    return float(
-        np.linalg.norm(mixed - REFERENCE_RGB) / np.linalg.norm(REFERENCE_RGB - REFERENCE_RGB.mean(0))
-    )
+    """The share of these patches' contrast that the chart's colours leave unexplained, under any smooth light."""
+    shown = in_view(image, patches)
+    if shown.sum() < LEAST_IN_VIEW:
+        return np.inf
+    seen = np.maximum([pixels_in(image, patch).mean(axis=0, dtype=float) for patch in patches[shown]], 0)
+    log = np.log(seen + 0.1 * seen.mean(axis=0) + 1e-20)
+    light = np.column_stack([np.ones(24), LIGHT_TERMS])[shown]
+    colours = np.log(np.maximum(REFERENCE_RGB, 0) + 0.05)[shown]
+
+    def left_by(terms: Array) -> float:
+        return float(
+            np.sum((log - terms @ np.linalg.lstsq(terms, log)[0]) ** 2) / (len(log) - terms.shape[1])
+        )
+
+    return float(np.sqrt((left_by(np.hstack([light, colours])) + 1e-4) / (left_by(light) + 1e-4)))
+
+
+def _detected(image: Image) -> Iterator[Array]:
+    """OpenCV's candidate for the patches' centres, (4, 6, 2)."""
+    if min(image.shape[:2]) < 32:
+        return
+    shown = preview.display(image / np.maximum(image.mean(axis=(0, 1)), 1e-9))
+    detector = cv2.mcc.CCheckerDetector.create()
+    detector.setColorChartType(cv2.mcc.MCC24)
+    if detector.process(cv2.cvtColor(shown, cv2.COLOR_RGB2BGR)):  # asking for a chart that it missed crashes
+        yield np.reshape(detector.getBestColorChecker().getColorCharts(), (4, 6, 4, 2)).mean(
+            axis=2, dtype=float
+        )
 
 
 def _quadrilaterals(centres: Array) -> Array:

@@ -7,33 +7,49 @@ import numpy as np
 
 from analysis import images, raw
 from analysis.arrays import Array, Image, Mask
-from analysis.calibration.chart import PATCHES_LAB, REFERENCE_LAB, REFERENCE_RGB, find_chart, pixels_in
+from analysis.calibration.chart import (
+    PATCHES_LAB,
+    REFERENCE_LAB,
+    REFERENCE_RGB,
+    find_chart,
+    in_view,
+    pixels_in,
+)
+from analysis.calibration.chart_light import light_on_patches
 from analysis.calibration.colorimetry import delta_e, lab_from_linear
 from analysis.calibration.identity import RENDERED, raw_header
 from analysis.calibration.records import CameraIdentity, ColorCalibration
 from analysis.errors import InputError, QualityError
-from analysis.mosaic import read_mosaic
+from analysis.mosaic import read_noted_mosaic
+from analysis.notes import note
 from analysis.parallel import threaded_map
 from analysis.saturation import TRUSTED_RANGE
 
 MOST_CLIPPED_PATCHES = 4
 WORST_MEAN_DELTA_E = 6.0
+EVEN_LIGHT, WORST_LIGHT = 1.22, 4.0
+"""The brightest patch's light over the dimmest's. On evenly lit real charts the estimate reaches 1.17."""
+WORST_TINT = 1.2
+_BYTES_PER_PIXEL = 26
 
 
 def color_from_files(paths: Sequence[Path], *, linear: bool = False) -> ColorCalibration:
     """Fit on the mean of RAW frames of the chart, or on one developed image of it."""
     found = images.list_images(paths)
     if all(map(images.is_raw, found)):
-        mean = raw.average(threaded_map(read_mosaic, found))
+        images.require_memory(found[0], _BYTES_PER_PIXEL)
+        mean = raw.average(threaded_map(read_noted_mosaic, found))
         return fit_color(mean.image(), mean.clipped, raw_header(found[0])[0].model)
     if len(found) > 1:
         raise InputError(
             "Only RAW frames can be averaged.", "Give one picture of the chart, or RAW files only."
         )
-    image = images.read_image(found[0], linear=linear)
-    whole_numbers = images.read_stored(found[0]).dtype.kind != "f"
-    top = max(image.max(), 1) if whole_numbers else max(image.max(), TRUSTED_RANGE)
-    return fit_color(image, image.max(axis=2) >= 0.99 * top, RENDERED if whole_numbers and not linear else "")
+    images.require_memory(found[0], _BYTES_PER_PIXEL)
+    picture = images.read_picture(found[0])
+    stored, whole_numbers = np.atleast_3d(picture.pixels).max(axis=2), picture.codes.dtype.kind != "f"
+    top = np.iinfo(stored.dtype).max if whole_numbers else max(stored.max(), TRUSTED_RANGE)
+    rendered = not linear and (whole_numbers or picture.profile)
+    return fit_color(picture.image(linear=linear), stored >= 0.99 * top, RENDERED if rendered else "")
 
 
 def fit_color(image: Image, clipped: Mask, model: str = "") -> ColorCalibration:
@@ -42,13 +58,19 @@ def fit_color(image: Image, clipped: Mask, model: str = "") -> ColorCalibration:
     if patches is None:
         raise QualityError(
             "No ColorChecker was found.",
-            "Show all 24 patches, sharp, evenly lit, not overexposed and at least 12 pixels wide each.",
+            "Show all 24 patches, sharp and at least 12 pixels wide each.",
+        )
+    names = np.array(list(PATCHES_LAB))
+    if outside := names[~in_view(image, patches)].tolist():
+        raise QualityError(
+            f"Of the chart's patches, {len(outside)} lie outside the picture: {', '.join(outside)}.",
+            "Show all 24.",
         )
     seen = np.array([_trimmed_mean(pixels_in(image, patch)) for patch in patches])
     usable = np.array([pixels_in(clipped, patch).mean() < 0.02 for patch in patches])
-    names = np.array(list(PATCHES_LAB))
     if np.count_nonzero(~usable) > MOST_CLIPPED_PATCHES:
         raise QualityError(f"{np.count_nonzero(~usable)} of the chart's patches are clipped.", "Expose less.")
+    seen = _evenly_lit(seen, usable)
     matrix = _fit(seen, usable)
     errors = _errors(seen, matrix)[usable]
     if errors.mean() > WORST_MEAN_DELTA_E:
@@ -72,6 +94,28 @@ def fit_color(image: Image, clipped: Mask, model: str = "") -> ColorCalibration:
         clipped=names[~usable].tolist(),
         patch_centres_px=patches.mean(axis=1).round(1).tolist(),
     )
+
+
+def _evenly_lit(seen: Array, usable: Mask) -> Array:
+    """A matrix would take a fall-off for the camera's own response, and the two can be told apart."""
+    light = light_on_patches(seen, usable)
+    level = np.cbrt(light.prod(axis=1, keepdims=True))
+    spread, tint = (
+        level.max() / level.min(),
+        ((light / level).max(axis=0) / (light / level).min(axis=0)).max(),
+    )
+    if tint > WORST_TINT:
+        raise QualityError(
+            f"The chart is lit unevenly: the light's colour changes by {tint - 1:.0%} across it.",
+            "Light it with one kind of lamp, and shut out daylight.",
+        )
+    uneven = f"The chart is lit unevenly: {spread:.1f} times as brightly in one place as in another."
+    if spread > WORST_LIGHT:
+        raise QualityError(uneven, "Move the lamps back, and face the chart to them.")
+    if spread <= EVEN_LIGHT:
+        return seen
+    note(f"{uneven} That is divided out, but even light gives a better matrix.")
+    return np.asarray(seen / level)
 
 
 def _trimmed_mean(pixels: Array) -> Array:

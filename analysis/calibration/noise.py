@@ -13,12 +13,13 @@ import numpy as np
 
 from analysis import bayer, images, raw
 from analysis.arrays import Array, Mask
-from analysis.calibration.chart import MID_GRAY, find_chart
+from analysis.calibration.chart import MID_GRAY, find_chart, in_view
 from analysis.calibration.identity import raw_header
+from analysis.calibration.noise_fit import fit_noise
 from analysis.calibration.records import NoiseCalibration, NoisePoint
 from analysis.errors import InputError, QualityError
-from analysis.mosaic import read_mosaic
-from analysis.noise import NoiseModel, temporal_noise
+from analysis.mosaic import read_mosaic, read_noted_mosaic
+from analysis.noise import NoiseModel
 from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 
@@ -26,6 +27,7 @@ DEFAULT_SNR = 100.0
 LEAST_FRAMES = 2
 LEVELS_PERCENT = (0.5, 1, 2, 5, 10, 25, 50)
 MOST_SAMPLES = 60_000
+_BYTES_PER_PIXEL = 40
 MOVED_FACTOR = 2.0
 """In a still scene the mean squared difference between frames is about the noise model's."""
 
@@ -45,7 +47,8 @@ def noise_from_files(
         raise InputError(
             f"Noise is measured between {LEAST_FRAMES} or more RAW frames.", "20 is a good number."
         )
-    mean = raw.average(threaded_map(read_mosaic, found), flip=0)
+    images.require_memory(found[0], _BYTES_PER_PIXEL)
+    mean = raw.average(threaded_map(read_noted_mosaic, found), flip=0)
     region, on_chart = _region(mean)
     rng = np.random.default_rng(0)
     channels = np.tile(np.reshape(mean.pattern, (2, 2)).astype(np.uint8), np.add(region.shape, 1) // 2)
@@ -64,7 +67,8 @@ def noise_from_files(
         progress("Measuring noise", len(series), len(found))
     *colours, everywhere = (np.array(frames) for frames in zip(*series, strict=True))
     gains = everywhere.sum(axis=1) / everywhere.sum(axis=1).mean()
-    model = temporal_noise(everywhere, black_clipped=mean.black_clipped)
+    count = 1 / (mosaic.white - float(np.mean(mosaic.black)))
+    model = fit_noise(everywhere / gains[:, None], count, black_clipped=mean.black_clipped)
     colours = [values / gains[:, None] for values in colours]
     _refuse_unsteady(np.hstack(colours), model)
     signal = np.array([values.mean() for values in colours])
@@ -92,7 +96,7 @@ def noise_from_files(
 
 def _region(mean: raw.Average) -> tuple[Mask, bool]:
     image = mean.image()
-    if (patches := find_chart(image)) is not None:
+    if (patches := find_chart(image)) is not None and in_view(image, patches)[MID_GRAY]:
         outline = np.rint(patches[MID_GRAY]).astype(np.int32)
         return cv2.fillConvexPoly(np.zeros(mean.mosaic.shape, np.uint8), outline, 1) > 0, True
     green = bayer.binned(mean.mosaic, mean.pattern, 400)[..., 1]
@@ -104,10 +108,10 @@ def _region(mean: raw.Average) -> tuple[Mask, bool]:
 
 
 def _refuse_unsteady(values: Array, model: NoiseModel) -> None:
-    change = (np.diff(values, axis=0) ** 2 / (2 * model.variance(values.mean(axis=0)))).mean(axis=1)
+    change = np.mean(np.diff(values, axis=0) ** 2, axis=1) / (2 * model.variance(values.mean(axis=0)).mean())
     if len({frame.tobytes() for frame in values}) < len(values):
         raise InputError("Some of these files are copies of one frame.", "Give separately shot frames.")
-    if change.max() > MOVED_FACTOR:
+    if change.max() > MOVED_FACTOR * min(1.0, float(np.median(change))):
         frame = int(change.argmax()) + 1
         raise QualityError(
             f"The scene changed between frames {frame} and {frame + 1}, by more than its noise.",

@@ -13,7 +13,7 @@ from analysis.arrays import Plane
 from analysis.calibration.identity import raw_header
 from analysis.calibration.records import PolarizerCalibration
 from analysis.errors import InputError, QualityError
-from analysis.mosaic import Mosaic, read_mosaic
+from analysis.mosaic import Mosaic, read_mosaic, read_noted_mosaic
 from analysis.saturation import TRUSTED_RANGE
 
 CROSSED_SHARE = 0.01
@@ -69,7 +69,7 @@ def polarizer_from_files(paths: Sequence[Path]) -> PolarizerCalibration:
             "It takes two or more RAW frames of the chrome sphere under one lamp.",
             "Give one with the highlight at its brightest, and one for each position to judge.",
         )
-    first = read_mosaic(found[0])
+    first = read_noted_mosaic(found[0])
     spots = []
     for mosaic in map(read_mosaic, found):
         if mosaic.samples.shape != first.samples.shape:

@@ -147,6 +147,14 @@ class NoiseCalibration(Calibration):
     frames_needed_by_level: dict[str, int]
     """The same at other signal levels, given in percent of the white level."""
 
+    @property
+    def undetermined(self) -> dict[str, str]:
+        """As for the cameras. No sensor is without read noise, so a `read` of 0 stands for one not measured."""
+        finding = (
+            "The scene's levels are too alike to tell it from shot noise, so darker levels need more frames"
+        )
+        return {} if self.read else {"read noise": f"{finding}. Shoot a scene with dark and bright parts."}
+
 
 class PolarizerCalibration(Calibration):
     residuals: dict[str, float]

@@ -40,11 +40,15 @@ def describe_cameras(result: CameraCalibration) -> list[str]:
         for name, error_px in result.views.items()
         if error_px > OUTLIER_FACTOR * usual_px
     ]
+    return lines + _undetermined(result.undetermined)
+
+
+def _undetermined(values: dict[str, str]) -> list[str]:
     by_remedy: dict[str, list[str]] = {}
-    for what, text in result.undetermined.items():
+    for what, text in values.items():
         finding, _, remedy = text.partition(". ")
         by_remedy.setdefault(remedy, []).append(f"Not determined: {what}. {finding}.")
-    return lines + [line for remedy, found in by_remedy.items() for line in (*found, f"  {remedy}")]
+    return [line for remedy, found in by_remedy.items() for line in (*found, f"  {remedy}")]
 
 
 def _lens(name: str, lens: FittedLens) -> list[str]:
@@ -83,7 +87,8 @@ def describe_noise(result: NoiseCalibration) -> list[str]:
         ),
         f"Flicker from frame to frame: {result.flicker:.2%}",
         f"Frames for a signal-to-noise ratio of {result.wanted_snr:g}: {result.frames_needed}",
-        f"At other signal levels: {levels}",
+        f"At other signal levels{', if all noise is shot noise' * bool(result.undetermined)}: {levels}",
+        *_undetermined(result.undetermined),
     ]
 
 

@@ -93,7 +93,7 @@ def noise(
 
     with TerminalOperator(yes=yes) as operator:
         kept = calibrate_noise(Dataset(folder), files or (), snr=snr, frames=frames, operator=operator)
-    _report(kept, describe_noise(kept.result), as_json)
+    _report(kept, describe_noise(kept.result), as_json, undetermined=kept.result.undetermined)
     say(f"The figure is {kept.path.with_suffix('.svg')}.")
 
 
@@ -130,9 +130,9 @@ def print_board(
     say(f"Wrote {output}. Print it at 100% on a laser printer, and glue it to something flat.")
 
 
-def _report(kept: "Calibrated[Any]", lines: Sequence[str], as_json: bool) -> None:
+def _report(kept: "Calibrated[Any]", lines: Sequence[str], as_json: bool, **derived: Any) -> None:
     if as_json:
-        print_json(kept.result.model_dump() | {"file": kept.path, "unused": kept.unused})
+        print_json(kept.result.model_dump() | derived | {"file": kept.path, "unused": kept.unused})
     else:
         print("\n".join(lines))
     if kept.unused:
