@@ -16,6 +16,7 @@ from analysis.progress import Progress, silent
 from analysis.report.page import write_index
 from analysis.truth import load_truth
 from analysis.truth.build import Built, build_truth, has_truth_passes, refuse_failed
+from analysis.truth.sources import require_sound_records
 from analysis.truth.wanted import wanted_key
 from station.rules import refuse_blank_reason
 
@@ -81,6 +82,7 @@ def _build(
     scene: Scene, options: TruthOptions, joint: bool, override: str | None, progress: Progress = silent
 ) -> Built | AnalysisError:
     try:
+        require_sound_records(scene)
         return build_truth(scene, options, joint=joint, override=override, progress=progress)
     except AnalysisError as error:
         return error
@@ -103,6 +105,8 @@ def export_truths(
         for part in ("scenes", "setups", "derived")
     ):
         raise InputError(f"{out} lies among the dataset's own files.", "Name a folder outside them.")
+    for scene in _campaign(dataset) if name is None else [dataset.scene(name)]:
+        require_sound_records(scene)
     # A refusal makes no folder. Under the lock it is all asked again, since another writer may have taken long.
     if earlier_manifest(dataset, out) is None and not _asked_for(dataset, name, srgb, override, progress)[0]:
         raise InputError("No scene has both a gray and a color pass yet.", "See `station status`.")
@@ -172,6 +176,7 @@ def _outdated(
         srgb = has_srgb(entry)
         if scene.name in before and entry.key == export_key(scene, wanted_key(scene, options), srgb):
             continue
+        require_sound_records(scene)
         found[scene.name] = None
         with suppress(InputError, QualityError):
             truth = load_truth(scene, progress=progress)

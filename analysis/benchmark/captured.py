@@ -29,6 +29,7 @@ from analysis.progress import Progress, silent
 from analysis.truth.build import has_truth_passes
 from analysis.truth.extras import dense_depth
 from analysis.truth.layers import Truth, load_truth
+from analysis.truth.sources import require_sound_records
 from analysis.truth.wanted import was_built
 
 DIFFUSE_GROUPS = {
@@ -75,6 +76,7 @@ def dataset(folder: Path, names: Sequence[str] = (), progress: Progress = silent
         if not names and not (was_built(scenes[name]) and has_truth_passes(scenes[name])):
             notes.append(f"{name} is left out: it has no ground truth yet.")
             continue
+        require_sound_records(scenes[name])
         try:
             built.append(_stored_scene(load_truth(scenes[name], progress=progress), progress))
         except QualityError as error:

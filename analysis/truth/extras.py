@@ -19,8 +19,8 @@ from analysis.dataset import Scene, Take
 from analysis.dataset.records import fingerprint
 from analysis.depth.scene import FILES, PREVIEWS, SceneDepth, build_scene_depth
 from analysis.errors import InputError
+from analysis.lighting import reference_condition
 from analysis.progress import Progress, silent
-from analysis.quality.alignment import reference_condition
 from analysis.truth.layers import Truth
 
 if TYPE_CHECKING:

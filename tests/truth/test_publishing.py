@@ -172,6 +172,23 @@ def test_a_damaged_derived_file_is_not_exported(full, out, tmp_path, name):
     assert tree(out) == tree(tmp_path / "good")
 
 
+def test_a_rotten_record_that_still_reads_publishes_nothing(lab, out, cli, tmp_path):
+    capture(lab, "vase", ("color",), retake=True)
+    lab.abandon("vase", take="color/take-02")
+    damage(lab.dataset.scene("vase").folder / "color/take-02/W1W2/00.json", "empty")
+    lab.export(out)  # a take that does not count holds nothing up
+    before, path = tree(out), lab.dataset.scene("vase").record_path
+    path.write_text("take-03".join(path.read_text().rsplit("take-02", 1)))
+    for command in (
+        ("export", lab.folder, out),
+        ("truth", lab.folder),
+        ("bench", lab.folder, "-o", tmp_path / "b"),
+    ):
+        outcome = cli(*command)
+        assert (outcome.code, "scene.json no longer matches" in outcome.err) == (1, True)
+    assert tree(out) == before
+
+
 def test_a_rebuild_keeps_the_joint_fit(tmp_path, out):
     station = quick_station(tmp_path / "data", 128, SINGLES)
     capture(station, "vase", ("gray", "color"))
