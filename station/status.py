@@ -43,10 +43,14 @@ class SceneStatus:
     name: str
     passes: dict[Pass, PassStatus]
     verdict: Literal["unchecked", "passed", "failed"]
+    failed_pass: Pass | None
+    """The first that failed its checks."""
     safe_to_paint: bool
     """As `Station.check` decides it, but without reading every byte of the two copies again."""
     needs_backup: bool
     """Whether it has a gray pass, painted or not, that no reachable backup holds."""
+    setup_changed: bool
+    """Since its gray pass."""
     other_witnesses: bool
     """Whether its witness patches are not those of the settings."""
     painted: bool
@@ -71,8 +75,10 @@ def scene_status(scene: Scene, settings: Settings) -> SceneStatus:
         name=scene.name,
         passes=passes,
         verdict="unchecked" if verdict is None else "passed" if verdict.passed else "failed",
+        failed_pass=next((pass_ for pass_ in PASSES if verdict and verdict.failures_of(pass_)), None),
         safe_to_paint=safe,
         needs_backup=needs_backup,
+        setup_changed=scene.setup_of("gray") not in (None, scene.dataset.current_setup().id),
         other_witnesses=scene.witnesses(marked) != marked,
         painted=bool(record.painted_utc),
         abandoned=bool(record.abandoned_utc),

@@ -28,7 +28,7 @@ from analysis.progress import Progress, silent
 _MOST_NAMED = 8
 _BAD_NAME = {errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG, errno.ENOENT, errno.EPERM}
 """What exFAT, NTFS and SMB drivers answer to a character that they cannot store."""
-_DIVERGED = "Run `station restore` if the dataset has lost something; else back up to a new folder."
+_DIVERGED = "If the dataset has lost something, use `station restore`. If not, back up to a new folder."
 
 
 @dataclass(frozen=True)
@@ -240,7 +240,7 @@ class _Run:
             problem = target.frame_problem(name) if reread or not untouched else None
             if problem is None:
                 if not untouched and (problem := source.frame_problem(name)):
-                    self.notes.append(f"{problem} Its copy is sound: run `station restore`.")
+                    self.notes.append(f"{problem} Its copy is sound: use `station restore`.")
                 return False
         return self.receiver.receive_listed(original, target, name, source.entries[name])
 

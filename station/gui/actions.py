@@ -9,7 +9,9 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QPlainTextEdit
 
 from analysis.dataset.backup import BackupResult
+from analysis.dataset.copies import backup_folders, is_apart
 from analysis.dataset.records import PASSES, Pass
+from analysis.dataset.restore import Restoration
 from analysis.dataset.verify import Verification
 from station.api import Checked, PassResult
 from station.gui import dialogs
@@ -76,38 +78,97 @@ def check(workspace: Workspace, name: str, then: Callable[[Checked], object] | N
     workspace.run(workspace.lanes.analysis, f"Checking {name}", call, done)
 
 
+def confirm_job(
+    workspace: Workspace, title: str, text: str, verb: str, job: str, call: Callable[[], object]
+) -> None:
+    dialog = Dialog(workspace.owner, title, text)
+    dialog.add_cancel()
+    dialog.add_choice(verb, partial(workspace.run, workspace.lanes.rig, job, call), "danger")
+    dialog.open()
+
+
 def back_up(workspace: Workspace) -> None:
     def done(result: BackupResult) -> None:
-        workspace.announce(f"Backed up and verified: {counted(result.copied, 'file')} copied.")
+        mended = f", {result.mended} of them to mend a damaged copy" if result.mended else ""
+        workspace.announce(f"Backed up and verified: {counted(result.copied, 'file')} copied{mended}.")
+        if result.notes:
+            dialogs.tell(workspace.owner, "About this backup", "\n".join(result.notes), "warn")
         for name, status in workspace.scenes.items():
             if status.next_step.action == "backup" or status.safe_to_paint:
                 workspace.checked.pop(name, None)
                 check(workspace, name)
 
     def start(folder: Path) -> None:
-        call = partial(workspace.station.backup, folder, progress=link.progress)
+        call = partial(workspace.station.backup, folder, quick=quick.isChecked(), progress=link.progress)
         workspace.run(workspace.lanes.rig, "Backing up", call, done)
 
-    earlier = workspace.snapshot.backups if workspace.snapshot else []
-    rehearsal = _beside(workspace, "backup") if workspace.station.dataset.simulated else None
-    text = "Choose an empty folder on another disk, or an earlier backup. Only what is new is copied, then verified."
-    dialogs.folder_dialog(
-        workspace.owner, "Back up", text, next(iter(earlier), rehearsal), "Back up", start
-    ).open()
+    dataset, known = workspace.station.dataset, workspace.snapshot.backups if workspace.snapshot else []
+    earlier = (folder for folder in known if is_apart(dataset, folder))
+    rehearsal = _beside(workspace, "backup") if dataset.simulated else None
+    text = "Choose an empty folder on another disk, or an earlier backup. What is new is copied, and all is verified."
+    dialog = dialogs.folder_dialog(
+        workspace.owner, "Back up", text, next(earlier, rehearsal), "Back up", start
+    )
+    quick = check_box("Quick", ignore, "Do not read the copies of painted scenes' frames again")
+    dialog.add(quick)
+    dialog.open()
 
 
 def verify(workspace: Workspace) -> None:
     def done(result: Verification) -> None:
-        if result.problems:
-            title = f"{counted(len(result.problems), 'problem')} among the stored files"
-            dialogs.tell(
-                workspace.owner, title, "\n".join(["Restore them from a backup.", *result.problems]), "bad"
-            )
-        else:
-            workspace.announce(f"All {result.files} stored files match their checksums.")
+        if not result.problems:
+            workspace.announce(f"All {result.files + result.records} stored files match their checksums.")
+            return
+        title = f"{counted(len(result.problems), 'problem')} among the stored files"
+        dialog = Dialog(workspace.owner, title, "\n".join(result.problems), "bad")
+        dialog.add_cancel("Close")
+        dialog.add_choice("Accept as they are…", accept)
+        dialog.add_choice("Restore…", partial(restore, workspace), "primary")
+        dialog.open()
+
+    def accept() -> None:
+        text = "Changed records then count as they are, and missing or damaged files are given up. Restore first."
+        call = partial(workspace.station.accept, ".", progress=link.progress)
+        confirm_job(workspace, "Accept every one of them?", text, "Accept", "Accepting the files", call)
 
     call = partial(workspace.station.verify, progress=link.progress)
     workspace.run(workspace.lanes.analysis, "Verifying the files", call, done)
+
+
+def restore(workspace: Workspace) -> None:
+    def done(result: Restoration) -> None:
+        workspace.checked.clear()
+        older = [f"{path} lacks the changes made since the backup." for path in result.older]
+        title = f"{counted(len(result.restored), 'file')} restored"
+        left = (
+            [f"{counted(len(result.problems), 'problem')} left:", *result.problems] if result.problems else []
+        )
+        dialogs.tell(workspace.owner, title, "\n".join([*older, *left]), "bad" if left else "good")
+
+    def start(folder: Path) -> None:
+        call = partial(workspace.station.restore, folder, progress=link.progress)
+        workspace.run(workspace.lanes.rig, "Restoring", call, done)
+
+    # There may be no snapshot, since a damaged file is why the operator is here.
+    latest = next(iter(backup_folders(workspace.station.dataset)), None)
+    text = "Damaged and missing files come back from this backup. What they replace is kept."
+    dialogs.folder_dialog(workspace.owner, "Restore from a backup", text, latest, "Restore", start).open()
+
+
+def announce_pass(workspace: Workspace, name: str, pass_: Pass, said: str, result: PassResult) -> None:
+    """After a sweep or an import."""
+    if result.checked:
+        workspace.checked[name] = result.checked
+    said = said if result.take else f"{name} holds that pass already"
+    if result.take and result.set_aside_for:
+        workspace.announce(f"The new {pass_} take of {name} is set aside.", "warn")
+        found = " ".join(finding.message for finding in result.set_aside_for[:3])
+        text = f"{found}\n\n{name} is as it was. To make the take count, use Takes… on the Sweep screen."
+        dialogs.tell(workspace.owner, f"{result.take.name.capitalize()} is set aside", text, "warn")
+    elif result.failed(pass_):
+        workspace.announce(f"{said}, but the checks failed.", "bad")
+    else:
+        workspace.announce(f"{said}.")
 
 
 def build_truth(workspace: Workspace, name: str | None, *, joint: bool = False) -> None:
@@ -151,14 +212,10 @@ def export(workspace: Workspace, name: str | None) -> None:
 
 
 def import_pass(workspace: Workspace, name: str) -> None:
-    def done(result: PassResult) -> None:
-        if result.checked:
-            workspace.checked[name] = result.checked
-        workspace.announce(f"Imported into {name}." if result.take else f"{name} holds that pass already.")
-
     def start(folder: Path) -> None:
         station, again = workspace.station, retake.isChecked()
         call = partial(station.import_pass, name, which.value, folder, retake=again, progress=link.progress)
+        done = partial(announce_pass, workspace, name, which.value, f"Imported into {name}")
         workspace.run(workspace.lanes.rig, f"Importing into {name}", call, done, overridable=True)
 
     text = (

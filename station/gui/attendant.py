@@ -41,10 +41,10 @@ class Attendant(QObject):
     def _hear(self, event: object) -> None:
         self._workspace.devices.hear(event)
         match event:
-            case Prompt(instruction):
+            case Prompt():
                 self.blackout.end()
                 if not (self._lane.job and self._lane.job.shows_prompts):
-                    self._ask(instruction)
+                    self._ask(event)
             case Paused():
                 self.blackout.end()
             case Activity(text):
@@ -58,12 +58,19 @@ class Attendant(QObject):
                 if prompt:
                     prompt.reject()
 
-    def _ask(self, instruction: str) -> None:
-        self._prompt = dialog = Dialog(self._workspace.owner, "At the rig", instruction)
-        if self._workspace.station.dataset.simulated:
-            dialog.add_text("On the simulated rig, continuing does this for you.", "hint")
-        dialog.add_cancel()
-        dialog.add_choice("Continue", role="primary")
+    def _ask(self, prompt: Prompt) -> None:
+        owner = self._workspace.owner
+        if prompt.forecloses:
+            dialog = Dialog(owner, "Other work depends on this focus", prompt.instruction, "bad")
+            dialog.add_choice("Continue", role="danger")
+            dialog.add_cancel("Leave the focus alone", "primary")
+        else:
+            dialog = Dialog(owner, "At the rig", prompt.instruction)
+            if self._workspace.station.dataset.simulated:
+                dialog.add_text("On the simulated rig, continuing does this for you.", "hint")
+            dialog.add_cancel()
+            dialog.add_choice("Continue", role="primary")
+        self._prompt = dialog
         dialog.finished.connect(self._answer)
         dialog.open()
 

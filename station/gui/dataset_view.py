@@ -69,7 +69,10 @@ class DatasetView(QWidget):
         for page in self.pages.values():
             self._stack.addWidget(page)
         fix = button("Open the dataset's folder", lambda: actions.show_file(station.folder))
-        self.trouble = Banner("bad", "", "", row(fix, button("Read it again", workspace.refresh), STRETCH))
+        restore = button("Restore from a backup…", lambda: actions.restore(workspace))
+        self.trouble = Banner(
+            "bad", "", "", row(restore, fix, button("Read it again", workspace.refresh), STRETCH)
+        )
         rail = frame(column(*self.page_buttons.values(), STRETCH, spacing=2, margins=6), "rail")
         middle = row(rail, column(self.trouble, self._stack, grow=self._stack), spacing=0)
         self.setLayout(column(self._header(on_close), middle, self.status_bar, spacing=0, grow=middle))
@@ -138,6 +141,7 @@ class DatasetView(QWidget):
 
         add("New scene…", lambda: actions.new_scene(workspace), "Ctrl+N")
         add("Back up…", lambda: actions.back_up(workspace))
+        add("Restore from a backup…", lambda: actions.restore(workspace))
         add("Show the dataset's folder", lambda: actions.show_file(workspace.station.folder))
         add("Read the dataset again", self._read_again, "F5")
         menu.addSeparator()

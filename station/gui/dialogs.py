@@ -90,8 +90,12 @@ class Dialog(QDialog):
             choice.setFocus()
         return choice
 
-    def add_cancel(self, text: str = "Cancel") -> None:
-        self._choices.addWidget(button(text, self.reject))
+    def add_cancel(self, text: str = "Cancel", role: str = "") -> None:
+        cancel = button(text, self.reject, role)
+        self._choices.addWidget(cancel)
+        if role == "primary":
+            cancel.setDefault(True)
+            cancel.setFocus()
 
     def open(self) -> None:
         self.ensurePolished()

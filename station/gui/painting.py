@@ -13,8 +13,11 @@ def offer_painting(workspace: Workspace, name: str) -> None:
 
     def refuse(checked: Checked) -> None:
         dialog = Dialog(workspace.owner, f"Do not paint {name} yet", checked.advice, "bad")
-        if checked.backup is None:
+        if checked.backup is None and not workspace.scenes[name].setup_changed:
             dialog.add_choice("Back up…", lambda: actions.back_up(workspace))
+        if workspace.scenes[name].setup_changed:
+            dialog.add_choice("Still gray: sweep again", lambda: workspace.go_sweep(name, "gray"))
+            dialog.add_choice("Painted already", lambda: workspace.go("reposition", name))
         dialog.add_choice("Close", role="primary")
         dialog.open()
 
@@ -38,7 +41,10 @@ def once_painted(workspace: Workspace, name: str, then: Callable[[], object]) ->
     if status.painted:
         then()
         return
-    text = "Going on records them as painted, for good: the gray pass can then no longer be retaken."
+    text = (
+        "Going on records them as painted, and the gray pass can then no longer be retaken. "
+        "The scene's menu on the Board takes back a mistake."
+    )
     dialog = Dialog(workspace.owner, f"Are the objects of {name} painted already?", text, "warn")
     if not status.safe_to_paint or workspace.refused_paint(name):
         dialog.add_text(

@@ -14,8 +14,10 @@ def next_step_words(status: SceneStatus) -> str:
     if step.action == "check" and status.verdict == "failed":
         return "Read the findings"
     if step.action == "none":
-        return "Put back in the campaign" if status.abandoned else "Abandon this scene"
+        return "Put back in the campaign"
     if awaits_color(status):
+        if status.setup_changed and not status.painted:
+            return "Go on in the new setup"
         return "Reposition for the color pass" if status.painted else "Check before painting"
     return step.text
 
@@ -54,5 +56,7 @@ def is_unfinished(status: SceneStatus) -> bool:
 
 
 def show_findings(workspace: Workspace, name: str) -> None:
-    shot = [pass_ for pass_, status in workspace.scenes[name].passes.items() if status.state != "none"]
-    workspace.go_sweep(name, shot[-1] if shot else "gray")
+    """Those of the pass that failed, or else of the latest."""
+    status = workspace.scenes[name]
+    shot = [pass_ for pass_, state in status.passes.items() if state.state != "none"]
+    workspace.go_sweep(name, status.failed_pass or (shot[-1] if shot else "gray"))

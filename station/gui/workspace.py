@@ -16,6 +16,7 @@ from station.gui.theme import Tone
 from station.gui.work import reading
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
+from station.operator import Notice
 from station.settings import Settings
 from station.settings_file import Changes
 from station.status import SceneStatus
@@ -121,9 +122,17 @@ class Workspace(QObject):
     ) -> Job:
         """A long job, after which the dataset is read again. If `overridable`, `call` takes `override=`."""
 
+        notices: list[str] = []
+
         def done(result: Result) -> None:
             self.refresh()
             on_done(result)
+            if notices:
+                dialogs.tell(self.owner, title, "\n".join(notices))
+
+        def hear(event: object) -> None:
+            if isinstance(event, Notice):
+                notices.append(event.text)
 
         def again(reason: str) -> None:
             self.run(lane, title, partial(call, override=reason), on_done)
@@ -135,7 +144,7 @@ class Workspace(QObject):
             dialogs.report(self.owner, failure, override=again if overridable else None)
 
         self.withdraw_clearances()
-        return lane.submit(Job(call, title, done, failed))
+        return lane.submit(Job(call, title, done, failed, hear))
 
     def change_settings(self, changes: Changes, on_done: Callable[[], object] = ignore) -> None:
         def done(settings: Settings) -> None:

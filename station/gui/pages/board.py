@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QWidget
 
-from station.gui import actions, steps, theme, wording
+from station.gui import actions, corrections, steps, theme, wording
 from station.gui.actions import PASS_NAMES
 from station.gui.lanes import ignore
 from station.gui.pages.page import Page
@@ -46,7 +46,7 @@ def standing(workspace: Workspace, status: SceneStatus) -> tuple[Tone, str]:
         (workspace.refused_paint(status.name), "bad", "Do not paint"),
         (workspace.cleared_to_paint(status.name), "good", "Safe to paint"),
         (status.safe_to_paint, "accent", "Backed up"),
-        (status.next_step.action == "backup", "warn", "Needs a backup"),
+        (status.needs_backup and status.verdict == "passed", "warn", "Needs a backup"),
         (status.has_truth, "good", "Ground truth"),
         (status.verdict == "passed", "accent", "Passed checks"),
         (status.age_days is not None, "dim", "Unchecked"),
@@ -140,6 +140,13 @@ class SceneCard(QFrame):
             status.age_days is not None
         )
         menu.addAction("Import RAW files…", lambda: actions.import_pass(workspace, name))
+        menu.addAction("Witness patches…", lambda: corrections.apply_witnesses(workspace, name))
+        menu.addSeparator()
+        menu.addAction("Rename…", lambda: corrections.rename(workspace, name))
+        if status.painted and not status.passes["color"].conditions:
+            menu.addAction("Not painted after all…", lambda: corrections.unpaint(workspace, name))
+        if not any(state.conditions or state.steps_done for state in status.passes.values()):
+            menu.addAction("Remove…", lambda: corrections.remove(workspace, name))
         menu.addAction(
             "Put back" if status.abandoned else "Abandon…", lambda: actions.abandon(workspace, name)
         )

@@ -83,7 +83,7 @@ class _Decimal(QDoubleSpinBox):
 
 
 def _decimal(least: float, most: float, changed: Callable[[], object]) -> QDoubleSpinBox:
-    box = _Decimal(decimals=3, minimum=least, maximum=most)
+    box = _Decimal(decimals=5, minimum=least, maximum=most)
     box.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
     box.valueChanged.connect(lambda: changed())
     return box

@@ -1,5 +1,6 @@
 """`station.toml` as a form. Only what the operator changed is written, so the file's comments stay."""
 
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
@@ -89,7 +90,9 @@ class SettingsForm(QTabWidget):
             for sections in sides:
                 shown = (key for key in sections if key != "simulator" or settings.simulated)
                 cards = [
-                    self._card(key, sections[key], _at(settings, key), settings.simulated) for key in shown
+                    card
+                    for key in shown
+                    for card in self._cards(key, sections[key], _at(settings, key), settings.simulated)
                 ]
                 columns.addWidget(frame(column(*cards, STRETCH, spacing=12)), 1)
             self.addTab(scrolling(column(columns, margins=(0, 12))), title)
@@ -97,10 +100,18 @@ class SettingsForm(QTabWidget):
             box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             box.installEventFilter(self)
 
+    def _cards(self, prefix: str, title: str, section: BaseModel, simulated: bool) -> Iterator[QFrame]:
+        """The section's own, then one for each section within it."""
+        yield self._card(prefix, title, section, simulated)
+        for name, inner in section:
+            if isinstance(inner, BaseModel):
+                yield from self._cards(f"{prefix}.{name}", sentence(name.replace("_", " ")), inner, simulated)
+
     def _card(self, prefix: str, title: str, section: BaseModel, simulated: bool) -> QFrame:
         form = QFormLayout(verticalSpacing=6, horizontalSpacing=10)
         for name, field in type(section).model_fields.items():
-            if name in _ELSEWHERE or (simulated and name in _OF_HARDWARE):
+            nested = isinstance(getattr(section, name), BaseModel)
+            if nested or name in _ELSEWHERE or (simulated and name in _OF_HARDWARE):
                 continue
             editor = editor_for(name, field, getattr(section, name), simulated, self.edited.emit)
             self.editors[f"{prefix}.{name}"], tip = editor, plain(field.description or "")

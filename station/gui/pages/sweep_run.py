@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.dataset.records import Pass, Step
 from station.api import PassResult
-from station.gui import dialogs, wording
+from station.gui import actions, dialogs, wording
 from station.gui.lanes import Job
 from station.gui.widgets.basics import STRETCH, Elided, button, column, label, progress_bar, row, set_tone
 from station.gui.widgets.lighting import LightingGrid
@@ -54,10 +54,8 @@ class SweepRun(QWidget):
         workspace = self._workspace
 
         def done(result: PassResult) -> None:
-            if result.checked:
-                workspace.checked[scene] = result.checked
+            actions.announce_pass(workspace, scene, pass_, f"The {pass_} pass of {scene} is stored", result)
             self._finish()
-            workspace.announce(f"The {pass_} pass of {scene} is stored.")
 
         def failed(failure: Failure) -> None:
             self._finish()

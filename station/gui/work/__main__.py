@@ -10,8 +10,10 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import BinaryIO
 
+from analysis import notes
 from station.gui.work.link import link, outcome_of
 from station.gui.work.messages import Ended, Run
+from station.operator import Notice
 
 _PIPE_BYTES = 1 << 20
 
@@ -42,7 +44,9 @@ def main() -> None:
     jobs: SimpleQueue[Run] = SimpleQueue()
     threading.Thread(target=_listen, args=(orders, jobs), daemon=True).start()
     while True:
-        link.send(Ended(outcome_of(jobs.get().call)))
+        call = jobs.get().call
+        with notes.reported(lambda text: link.notify(Notice(text))):
+            link.send(Ended(outcome_of(call)))
 
 
 if __name__ == "__main__":

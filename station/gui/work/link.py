@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, BinaryIO
 
+from analysis import memory
 from analysis.errors import AnalysisError
 from drivers.errors import DeviceError
 from station.gui.work.messages import (
@@ -71,8 +72,14 @@ class Link(Operator):
             self._news.notify_all()
 
     def ask(self, instruction: str) -> None:
+        self._prompt(Prompt(instruction))
+
+    def confirm_loss(self, instruction: str) -> None:
+        self._prompt(Prompt(instruction, forecloses=True))
+
+    def _prompt(self, prompt: Prompt) -> None:
         self._confirmed = None
-        self.send(Prompt(instruction))
+        self.send(prompt)
         self._wait_for(lambda: self._confirmed is not None)
         if not self._confirmed:
             raise Stopped
@@ -125,7 +132,8 @@ def serve(opener: Callable[[], AbstractContextManager[Any]]) -> None:
 
 def outcome_of(call: Callable[[], Any]) -> Any:
     try:
-        return call()
+        with memory.exhaustion_named():
+            return call()
     except Exception as error:
         return failure_of(error)
 

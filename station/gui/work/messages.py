@@ -34,6 +34,7 @@ class Progressed:
 @dataclass(frozen=True)
 class Prompt:
     instruction: str
+    forecloses: bool = False
 
 
 @dataclass(frozen=True)
