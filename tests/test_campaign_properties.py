@@ -20,7 +20,7 @@ from benchmarks.simulated import capture, new_station
 from station.api import Station
 from tests.mishaps import afresh, assert_honest, damage, killed_at, tree
 
-SCENES = st.sampled_from(["vase", "toys"])
+SCENES = st.integers(0, 1)
 KILLS = st.none() | st.integers(0, 40)
 BOOKKEEPING = {"checksums.json", "backups.json", ".lock"}
 KINDS = [
@@ -76,12 +76,16 @@ class Campaign(RuleBasedStateMachine):
         self.lab, self.copy, self.out = (self.root / name for name in ("lab", "copy", "out"))
         self.wound, self.bad = None, set()
 
+    def name(self, scene):
+        return sorted(path.name for path in (self.lab / "scenes").iterdir())[scene]
+
     def precious(self):
         return {name: sha for name, sha in tree(self.root).items() if sha and is_precious(name)}
 
     def run(self, kill, work, allowed=()):
         """Whether it ran to its end. With nothing damaged, only the allowed errors may stop it."""
         before, done = self.precious(), False
+        logs = {path: path.read_bytes() for path in self.root.glob("*/*.log")}
         with killed_at(10**9 if kill is None else kill):
             try:
                 work(Station(self.lab))
@@ -90,9 +94,12 @@ class Campaign(RuleBasedStateMachine):
                 note(f"refused: {error}")
                 assert self.wound or isinstance(error, allowed), error
         after = self.precious()
+        assert all(path.read_bytes().startswith(text) for path, text in logs.items())
         kept = {(name.split("/")[0], sha) for name, sha in after.items()}
         for name, sha in before.items():
-            grows = name.startswith("lab/") and Path(name).name in ("scene.json", "history.json")
+            grows = name.endswith(".log") or (
+                name.startswith("lab/") and name.endswith(("scene.json", "history.json"))
+            )
             assert sha in self.bad or grows or (name.split("/")[0], sha) in kept, f"{name} is lost"
             assert sha in self.bad or after.get(name) not in self.bad, (
                 f"{name} was replaced by a damaged file"
@@ -108,7 +115,7 @@ class Campaign(RuleBasedStateMachine):
     )
     def sweep(self, scene, pass_, retake, kill):
         def work(station):
-            station.sweep(scene, pass_, retake=retake, yes=True, check=False)
+            station.sweep(self.name(scene), pass_, retake=retake, yes=True, check=False)
 
         self.run(kill, work, (InputError, QualityError))
 
@@ -119,9 +126,11 @@ class Campaign(RuleBasedStateMachine):
     )
     def abandon_or_take_up(self, scene, take, kill):
         def work(station):
-            record = station.dataset.scene(scene).record
+            record = station.dataset.scene(self.name(scene)).record
             gone = [f"{pass_}/{name}" for pass_, names in record.abandoned_takes.items() for name in names]
-            station.abandon(scene, take=take, undo=take in gone if take else bool(record.abandoned_utc))
+            station.abandon(
+                self.name(scene), take=take, undo=take in gone if take else bool(record.abandoned_utc)
+            )
 
         self.run(kill, work, InputError)
 
@@ -130,7 +139,12 @@ class Campaign(RuleBasedStateMachine):
     def draw_mask(self, scene, side):
         mask = np.zeros((64, 96), bool)
         mask[10 : 10 + side, 20:70] = True
-        images.write_mask(self.lab / "scenes" / scene / "objects.png", mask)
+        images.write_mask(self.lab / "scenes" / self.name(scene) / "objects.png", mask)
+
+    @precondition(lambda self: not self.wound)
+    @rule(scene=SCENES, name=st.sampled_from(["vase", "toys", "jug"]), kill=KILLS)
+    def rename(self, scene, name, kill):
+        self.run(kill, lambda station: station.rename(self.name(scene), name), InputError)
 
     @rule(kill=KILLS)
     def back_up(self, kill):

@@ -19,7 +19,8 @@ from analysis.errors import InputError
 from analysis.export.manifest import ExportedScene
 from analysis.progress import Progress
 from analysis.report.previews import previews
-from analysis.truth.extras import color_matrix, dense_depth, products_key
+from analysis.truth.calibrations import color_for
+from analysis.truth.extras import dense_depth, products_key
 from analysis.truth.layers import Truth, all_channels
 
 _BYTES_PER_PIXEL = 12
@@ -41,11 +42,14 @@ class Contents:
         """`override` is recorded if the scene failed its checks."""
         scene, record = truth.scene, truth.record
         key = export_key(scene, record.key, srgb)  # first, so that a change from here on outdates it
-        matrix = color_matrix(truth)
-        if srgb and matrix is None:
-            raise InputError(
-                f"{scene.name} has no colour calibration.", "Run `station calibrate color` first."
-            )
+        try:
+            matrix = [list(row) for row in color_for(scene).matrix]
+        except InputError as error:
+            if srgb:
+                raise InputError(
+                    f"{scene.name} cannot be given in sRGB. {error.cause}", error.remedy
+                ) from error
+            matrix = None
         depth = dense_depth(truth, progress)
         renamed = {"key", "joint", "own_objects_mask", "failures", "override", "conditions"}
         entry = ExportedScene(
@@ -54,7 +58,7 @@ class Contents:
             gray_paint_rgb=record.options.gray_paint_rgb,
             objects_mask="supplied" if record.own_objects_mask else "automatic",
             depth=depth.record.model_dump(mode="json") | {"files": FILES} if depth.record else None,
-            camera_to_srgb=None if matrix is None else matrix.tolist(),
+            camera_to_srgb=matrix,
             failed_checks=record.failures,
             override=override if record.failures else None,
             conditions={name: _condition(truth, name) for name in truth.conditions},

@@ -13,7 +13,6 @@ import numpy as np
 from analysis import recipes
 from analysis.arrays import Array
 from analysis.cache import Entry, prune
-from analysis.calibration import store
 from analysis.calibration.records import CameraCalibration
 from analysis.dataset import Scene, Take
 from analysis.dataset.records import fingerprint
@@ -21,6 +20,7 @@ from analysis.depth.scene import FILES, PREVIEWS, SceneDepth, build_scene_depth
 from analysis.errors import InputError
 from analysis.lighting import reference_condition
 from analysis.progress import Progress, silent
+from analysis.truth.calibrations import cameras_for, color_for
 from analysis.truth.layers import Truth
 
 if TYPE_CHECKING:
@@ -81,18 +81,15 @@ def products_key(scene: Scene, truth_key: str) -> str:
     depth = None
     with suppress(InputError):
         depth = _depth_key(*found) if (found := _depth_inputs(scene)) else None
-    colors = store.load_color(scene.dataset, scene.setup_of("gray") or "")
-    return fingerprint(truth_key, depth, colors and colors.matrix)
+    colors = None
+    with suppress(InputError):
+        colors = color_for(scene).matrix
+    return fingerprint(truth_key, depth, colors)
 
 
 def _depth_inputs(scene: Scene) -> tuple[Take, CameraCalibration] | None:
-    take, setup = scene.depth_take(), scene.setup_of("gray") or ""
-    if take is None:
-        return None
-    calibration = store.load_cameras(scene.dataset, setup)
-    if calibration is None:
-        raise InputError(store.why_no_cameras(scene.dataset, setup), "Run `station calibrate cameras`.")
-    return take, calibration
+    take = scene.depth_take()
+    return (take, cameras_for(scene)) if take else None
 
 
 def _depth_key(take: Take, calibration: CameraCalibration) -> str:
@@ -120,5 +117,6 @@ def _dense_depth(truth: Truth, folder: Path, progress: Progress) -> DenseDepth:
 
 def color_matrix(truth: Truth) -> Array | None:
     """Calibrated, from camera RGB to linear sRGB."""
-    calibration = store.load_color(truth.scene.dataset, truth.record.setup)
-    return None if calibration is None else np.array(calibration.matrix)
+    with suppress(InputError):
+        return np.array(color_for(truth.scene).matrix)
+    return None

@@ -5,7 +5,8 @@ import tomllib
 from analysis import files
 from analysis.dataset import Dataset
 from analysis.dataset.dataset import SETTINGS_NAME
-from analysis.errors import InputError
+from analysis.dataset.inventory import MEND
+from analysis.errors import FileError, InputError
 from analysis.options import TruthOptions
 
 
@@ -13,6 +14,8 @@ def truth_options(dataset: Dataset) -> TruthOptions:
     path = dataset.folder / SETTINGS_NAME
     try:
         values = tomllib.loads(files.read_bytes(path).decode("utf-8-sig"))
+        if not values:
+            raise FileError(f"{path} holds no settings.", MEND)
         return TruthOptions.model_validate(values.get("truth", {}))
     except ValueError as error:
         raise InputError(f"{path} has wrong settings.", "`station status` names them.") from error

@@ -269,6 +269,33 @@ def test_the_last_scene_and_a_named_one_leave_when_abandoned_and_the_users_files
     assert all((out / name).read_text() == text for name, text in own.items())
 
 
+@pytest.mark.parametrize("scene", [None, "jug", "toys"])
+def test_a_renamed_scene_is_renamed_in_the_export(lab, out, fresh, scene):
+    lab.export(out)
+    lab.rename("vase", "jug")
+    lab.export(out, scene)
+    assert list(manifest_of(out)["scenes"]) == ["jug", "toys"]
+    assert tree(out) == fresh(lab)
+
+
+def test_srgb_copies_come_from_the_stored_calibration_and_go_when_not_asked_for(lab, out, tmp_path):
+    with pytest.raises(InputError, match="cannot be given in sRGB"):
+        lab.export(out, srgb=True)
+    stored = Station(shutil.copytree(ROOT / "tests/format/version-1", tmp_path / "stored"))
+    stored.export(out, srgb=True)
+    matrix = json.loads((stored.folder / "setups/setup-01/color.json").read_text())["matrix"]
+    raw, converted = (images.read_image(out / f"café/W1W2/diffuse{end}.tif") for end in ("", "_srgb"))
+    np.testing.assert_allclose(converted, raw @ np.transpose(matrix), atol=1e-6)
+    stored.export(out)
+    assert not list(out.rglob("*_srgb.tif"))
+
+
+def test_emptied_settings_publish_nothing(lab, out):
+    damage(lab.folder / "station.toml", "empty")
+    with pytest.raises(FileError, match="no settings"):
+        lab.export(out)
+
+
 def test_a_users_file_is_never_written_over(lab, out):
     lab.export(out, "vase")
     (out / "toys").mkdir()
