@@ -12,6 +12,7 @@ from analysis.arrays import Array, Plane
 
 _ISO, _CFA = 34855, 32803
 _BLACK_REPEAT, _BLACK, _BLACK_BY_COLUMN, _BLACK_BY_ROW, _ACTIVE_AREA = 50713, 50714, 50715, 50716, 50829
+_CROP_SIZE = 50720
 _OPCODE_LISTS = (51008, 51009, 51022)
 """For the stored samples, the linear ones, and the demosaiced image."""
 _GAIN_MAP = 9
@@ -58,6 +59,8 @@ class Dng:
     iso: float
     """LibRaw misses one that is kept in the main directory, as TIFF/EP allows."""
     active_corner: tuple[int, int]
+    crop_size: Array
+    """Width and height, or a single 0. LibRaw drops a crop that keeps a whole side."""
     black_tile: Array
     black_by_row: Array
     black_by_column: Array
@@ -94,6 +97,7 @@ def read_dng(data: bytes) -> Dng:
         return Dng(
             iso=float(np.ravel(first.tags.valueof(_ISO, 0))[0]),
             active_corner=(int(top), int(left)),
+            crop_size=_numbers(tags.get(_CROP_SIZE), data, tiff.byteorder),
             black_tile=np.resize(_numbers(tags.get(_BLACK), data, tiff.byteorder), repeat),
             black_by_row=_numbers(tags.get(_BLACK_BY_ROW), data, tiff.byteorder),
             black_by_column=_numbers(tags.get(_BLACK_BY_COLUMN), data, tiff.byteorder),

@@ -3,6 +3,7 @@
 import io
 import math
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -123,7 +124,9 @@ def decode_mosaic(data: bytes, name: str) -> Mosaic:
                 ),
                 to_srgb=_preview_matrix(raw),
                 pixel_aspect=round(raw.sizes.pixel_aspect, 3),
-                other_requests=_crop_request(raw.sizes),
+                other_requests=_crop_request(
+                    (raw.sizes.crop_width, raw.sizes.crop_height), raw.raw_image_visible.size
+                ),
             )
             margins = raw.sizes.top_margin, raw.sizes.left_margin
         if data.startswith(_PANASONIC_MAGIC):
@@ -159,9 +162,9 @@ def _bayer_pattern(raw: rawpy.RawPy, name: str) -> tuple[Pattern, list[int]]:
     )
 
 
-def _crop_request(sizes: rawpy.ImageSizes) -> tuple[str, ...]:
-    cropped = 0 < sizes.crop_width * sizes.crop_height < _LEAST_CROP_SHARE * sizes.width * sizes.height
-    return (f"a crop to {sizes.crop_width}x{sizes.crop_height}",) if cropped else ()
+def _crop_request(size: Sequence[float], samples: int) -> tuple[str, ...]:
+    cropped = 0 < math.prod(size) < _LEAST_CROP_SHARE * samples
+    return (f"a crop to {'x'.join(f'{side:.0f}' for side in size)}",) if cropped else ()
 
 
 def _with_dng_tags(mosaic: Mosaic, data: bytes, margins: tuple[int, int]) -> Mosaic:
@@ -178,7 +181,7 @@ def _with_dng_tags(mosaic: Mosaic, data: bytes, margins: tuple[int, int]) -> Mos
         tags=replace(mosaic.tags, iso=mosaic.tags.iso or dng.iso),
         gain_maps=dng.gain_maps,
         corner=corner,
-        other_requests=mosaic.other_requests + dng.other_corrections,
+        other_requests=_crop_request(dng.crop_size.tolist(), mosaic.samples.size) + dng.other_corrections,
     )
 
 

@@ -9,7 +9,8 @@ from analysis.errors import InputError
 from analysis.images.colour import same_colours
 from analysis.notes import note
 
-_BYTES_PER_PIXEL = 100
+_BYTES_PER_PIXEL = {"angular": 152, "chen-lmse": 76, "dssim": 310, "si-mse": 120}
+_USUAL_BYTES_PER_PIXEL = 96
 
 
 def score_files(truth: Path, estimate: Path, metric: str, mask: Path | None = None) -> float:
@@ -23,7 +24,7 @@ def score_files(truth: Path, estimate: Path, metric: str, mask: Path | None = No
         )
         raise InputError(cause, f"Use one of {', '.join(METRICS)}.")
     for path in (truth, estimate):
-        images.require_memory(path, _BYTES_PER_PIXEL)
+        images.require_memory(path, _BYTES_PER_PIXEL.get(metric, _USUAL_BYTES_PER_PIXEL))
     true_values, values, counted = _comparable(images.read_picture(truth), images.read_picture(estimate))
     if mask:
         given = images.read_drawn_mask(mask)

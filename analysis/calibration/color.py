@@ -30,7 +30,7 @@ WORST_MEAN_DELTA_E = 6.0
 EVEN_LIGHT, WORST_LIGHT = 1.22, 4.0
 """The brightest patch's light over the dimmest's. On evenly lit real charts the estimate reaches 1.17."""
 WORST_TINT = 1.2
-_BYTES_PER_PIXEL = 26
+_BYTES_PER_PIXEL = 22
 
 
 def color_from_files(paths: Sequence[Path], *, linear: bool = False) -> ColorCalibration:

@@ -27,7 +27,7 @@ DEFAULT_SNR = 100.0
 LEAST_FRAMES = 2
 LEVELS_PERCENT = (0.5, 1, 2, 5, 10, 25, 50)
 MOST_SAMPLES = 60_000
-_BYTES_PER_PIXEL = 40
+_BYTES_PER_PIXEL = 30
 MOVED_FACTOR = 2.0
 """In a still scene the mean squared difference between frames is about the noise model's."""
 

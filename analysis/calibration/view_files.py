@@ -32,7 +32,7 @@ _KINDS = {"depth": DEPTH, "ir": INFRARED, "infrared": INFRARED} | dict.fromkeys(
 _SIDES = {"left": COLOR, "l": COLOR, "right": INFRARED, "r": INFRARED}
 _CAMERA_WORD = re.compile(r"(?<![a-z])cam(?:era)?[-_ ]?(\d{1,2}(?!\d)|[a-z](?![a-z]))", re.IGNORECASE)
 _VIEWS_TO_GUESS_FROM = 12
-_BYTES_PER_PIXEL = 40
+_BYTES_PER_PIXEL = 30
 
 
 def calibrate_from_files(

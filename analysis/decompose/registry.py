@@ -17,7 +17,7 @@ class BuiltIn:
     summary: str
     needs: Need | None = None
     """The input that it cannot do without, beside the image."""
-    bytes_per_pixel: int = 60
+    bytes_per_pixel: int = 54
     """The memory that it takes on a large image."""
 
     def load(self) -> Any:
@@ -31,22 +31,26 @@ class BuiltIn:
 
 DEFAULT = "default"
 BASELINES = {
-    "constant-shading": BuiltIn("baselines", "constant_shading", "Everything is reflectance"),
-    "constant-reflectance": BuiltIn("baselines", "constant_reflectance", "Everything is shading"),
-    "square-root": BuiltIn("baselines", "square_root", "Each layer is the image's square root"),
-    "gray-light": BuiltIn("baselines", "gray_light", "Brightness is shading and colour is reflectance"),
-    "gray-world": BuiltIn("baselines", "gray_world", "The same, with light of the image's mean colour"),
+    "constant-shading": BuiltIn("baselines", "constant_shading", "Everything is reflectance", None, 25),
+    "constant-reflectance": BuiltIn("baselines", "constant_reflectance", "Everything is shading", None, 25),
+    "square-root": BuiltIn("baselines", "square_root", "Each layer is the image's square root", None, 25),
+    "gray-light": BuiltIn(
+        "baselines", "gray_light", "Brightness is shading and colour is reflectance", None, 52
+    ),
+    "gray-world": BuiltIn(
+        "baselines", "gray_world", "The same, with light of the image's mean colour", None, 52
+    ),
 }
 METHODS = {
-    DEFAULT: BuiltIn("default.method", "default_method", "One image, coloured shading"),
+    DEFAULT: BuiltIn("default.method", "default_method", "One image, coloured shading", None, 64),
     "gray-retinex": BuiltIn("retinex", "gray_retinex", "Large brightness steps are reflectance"),
     "color-retinex": BuiltIn("retinex", "color_retinex", "Colour steps are reflectance"),
     "gehler": BuiltIn("gehler", "gehler", "Few reflectances in the whole image (Gehler et al. 2011)"),
     "weiss": BuiltIn("retinex", "weiss", "Steps that every lighting shares (Weiss 2001)", "lightings"),
     "weiss-retinex": BuiltIn("retinex", "weiss_retinex", "The same, large steps only", "lightings"),
-    "chen-koltun": BuiltIn("chen_koltun", "chen_koltun", "RGB-D, coloured shading (2013)", "depth"),
-    "jeon": BuiltIn("jeon", "jeon", "RGB-D with texture separation (Jeon et al. 2014)", "depth"),
-    "rgbf": BuiltIn("rgbf", "rgbf", "A focal stack in place of depth (Saini et al. 2016)", "focus"),
+    "chen-koltun": BuiltIn("chen_koltun", "chen_koltun", "RGB-D, coloured shading (2013)", "depth", 70),
+    "jeon": BuiltIn("jeon", "jeon", "RGB-D with texture separation (Jeon et al. 2014)", "depth", 46),
+    "rgbf": BuiltIn("rgbf", "rgbf", "A focal stack in place of depth (Saini et al. 2016)", "focus", 40),
     **BASELINES,
 }
 

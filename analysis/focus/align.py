@@ -110,6 +110,10 @@ def _fit(start: Array, end: Array) -> Array:
         weights = 1 / (1 + (error / (np.median(error) + 1e-3)) ** 2)[:, None]
         motion = np.linalg.lstsq(points * weights, end * weights, rcond=None)[0].T
     # A change of blur scatters the tracks too. A motion that explains hardly any of them is not real.
-    if np.median(error) >= MAX_UNEXPLAINED * np.median(np.linalg.norm(end - start, axis=1)):
+    # Its six parameters explain some by chance, the more so the fewer places the tracks come from.
+    places = len(np.unique(start // WINDOW, axis=0))
+    if np.median(error) >= MAX_UNEXPLAINED * places / (places + 6) * np.median(
+        np.linalg.norm(end - start, axis=1)
+    ):
         return np.eye(3)
     return np.vstack([motion, [0, 0, 1]])

@@ -14,7 +14,7 @@ from analysis.focus.slices import list_slices
 from analysis.focus.stack import check_slice_count
 from analysis.progress import Progress, silent
 
-_DEFOCUS_BYTES_PER_PIXEL = 100
+_DEFOCUS_BYTES_PER_PIXEL = 126
 
 
 def fuse_to_file(

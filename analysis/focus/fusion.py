@@ -21,7 +21,7 @@ from analysis.focus.walk import focus_probabilities
 from analysis.preview import CameraColours
 from analysis.progress import Progress, silent
 
-BYTES_PER_PIXEL, BYTES_PER_PIXEL_OF_A_SLICE = 28, 0.4
+BYTES_PER_PIXEL, BYTES_PER_PIXEL_OF_A_SLICE = 18, 0.4
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ def header(path: Path) -> Header:
     try:
         with path.open("rb") as file, rawpy.RawPy() as opened:
             opened.open_buffer(file)
-            return Header(opened.sizes.width, opened.sizes.height, 22)
+            return Header(opened.sizes.width, opened.sizes.height, 8)
     except rawpy.LibRawError as error:
         raise unreadable_raw(str(path)) from error
 

@@ -9,9 +9,10 @@ from analysis.arrays import Array, Mask
 from analysis.errors import InputError
 from analysis.images.read import read_picture
 
-_FAINT = 1 / 8
+_FAINT = 1 / 6
 """Of the brightest level: the foot of a feathered edge, or JPEG's ringing."""
-_MOST_LABELS = 8
+_SOFT_LEVELS = 3
+"""A soft edge has many levels in its upper half. Small labels beside one of 255 have not."""
 _TWO_TONED_SHARE = 0.95
 
 
@@ -58,9 +59,9 @@ def _marked(level: Array) -> Mask:
     bright = level > top / 2
     if np.array_equal(marked, bright):
         return np.asarray(marked)
-    rim = level[marked & _near(~marked, 3)]
-    foot = np.quantile(rim, 0.9) if rim.size else level.min()
-    if foot <= _FAINT * top and len(np.unique(level[marked])) > _MOST_LABELS:
+    rim = level[marked & ~bright & _near(~marked, 3)]
+    foot = np.quantile(rim, 0.9) if rim.size else level.min() if marked.all() else top
+    if foot <= _FAINT * top and len(np.unique(level[bright])) >= _SOFT_LEVELS:
         return np.asarray(bright)
     # The edges are abrupt. A low value is then a label if it fills an area anywhere, and otherwise coverage.
     square = np.ones((3, 3), np.uint8)

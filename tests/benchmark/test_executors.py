@@ -12,7 +12,7 @@ import pytest
 from analysis import executors
 from analysis.benchmark.entrants import from_function
 from analysis.benchmark.run import run_benchmark
-from analysis.errors import InputError
+from analysis.errors import FileError, InputError
 from benchmarks.simulated import capture
 
 UNGUARDED = """
@@ -60,7 +60,7 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler's address and its two worker processes."""
+    """A scheduler's address, its two worker processes, and its own."""
     with ExitStack() as stack:
 
         def start(*arguments):
@@ -76,12 +76,12 @@ def cluster(tmp_path):
         while not (contact.exists() and contact.read_text().endswith("}")):
             assert scheduler.poll() is None
             time.sleep(0.1)
-        yield json.loads(contact.read_text())["address"], workers
+        yield json.loads(contact.read_text())["address"], workers, scheduler
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, mit_like, tmp_path, monkeypatch):
     monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 120)
-    (address, workers), data, gate = cluster, mit_like("a", "b", "c"), tmp_path / "gate"
+    (address, workers, _), data, gate = cluster, mit_like("a", "b", "c"), tmp_path / "gate"
 
     def held(inputs):
         (tmp_path / f"busy.{os.getppid()}").touch()
@@ -101,6 +101,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, mit_like,
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
     assert not remote.failures
     assert remote.tables == run_benchmark(data, tmp_path / "local", methods).tables
+
+
+@pytest.mark.parametrize("lost", ["worker", "scheduler"])
+def test_the_jobs_of_a_lost_cluster_fail_by_name(cluster, monkeypatch, capfd, lost):
+    monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 120)
+    address, workers, scheduler = cluster
+    with pytest.raises(FileError, match=f"cluster at {address} .*(worker|scheduler)"):  # noqa: SIM117
+        with executors.open_executor(address) as executor:
+            assert executor.submit(int, "11", base=8).result() == 9
+            job = executor.submit(time.sleep, 200)
+            monkeypatch.setattr(executors, "PATIENCE_S", 1.0)
+            for process in workers if lost == "worker" else [scheduler]:
+                process.kill()
+            job.result()
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_truth_on_a_cluster_equals_truth_built_here(cluster, tiny, cli, tmp_path, monkeypatch):

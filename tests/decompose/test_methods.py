@@ -77,6 +77,15 @@ def test_awkward_images_give_layers_or_a_refusal(method):
             assert METHODS[method].needs in ("depth", "focus") or method == "default"
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_dark_image_that_is_solved_at_a_smaller_size_multiplies_back(method, monkeypatch):
+    monkeypatch.setattr("analysis.decompose.working.working_shape", lambda *_: (24, 32))
+    monkeypatch.setattr("analysis.decompose.energy.workspace.working_shape", lambda *_: (24, 32))
+    inputs, _ = scene()
+    image = inputs.image**6
+    assert_splits(decompose(Inputs(image, None, inputs.depth, inputs.lightings), method), image)
+
+
 @pytest.mark.parametrize("exposure", [1e-4, 4000])
 def test_the_default_method_ignores_exposure(exposure):
     image = scene()[0].image
