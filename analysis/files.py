@@ -1,5 +1,6 @@
 """Writes that leave either the old file or the whole new one, whenever they are interrupted."""
 
+import errno
 import hashlib
 import json
 import os
@@ -20,6 +21,12 @@ _PARTIAL_NAME = re.compile(r"\.(?:(?P<host>[0-9a-f]{8})-(?P<process>\d{1,9})-)?[
 _HOST = f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
 _LONGEST_WRITE_S = 86_400
 _being_written: set[str] = set()
+NAME_ERRORS = frozenset({errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG})
+
+
+class BadName(FileError):
+    def __init__(self, cause: str, remedy: str = 'Choose a short name without any of " * : < > ? |.') -> None:
+        super().__init__(cause, remedy)
 
 
 @contextmanager
@@ -42,6 +49,8 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
         if durable:
             _sync(path.parent)
     except OSError as error:
+        if error.errno in NAME_ERRORS:
+            raise BadName(f"The disk cannot hold a file named {path}.") from error
         raise FileError(
             f"Cannot write {path}: {error.strerror or error}.",
             "Check that the disk has room and is writable, then run the same command again.",

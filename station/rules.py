@@ -82,10 +82,9 @@ def setup_change_refusals(dataset: Dataset, change: str) -> list[str]:
 def foreclosed(dataset: Dataset) -> list[str]:
     """What else is lost when the focus moves, unless it can be put back exactly."""
     scenes = _scenes_at_this_focus(dataset)
-    painted = [scene for scene in scenes if scene.accepted_takes("color")]
-    lost = _unmatched(dataset) + [
-        f"the specular pass of {s.name}" for s in painted if not s.accepted_takes("specular")
-    ]
+    lost = _unmatched(dataset)
+    if names := [s.name for s in scenes if s.accepted_takes("color") and not s.accepted_takes("specular")]:
+        lost.append(f"the specular pass of {', '.join(names)}")
     measured = {scene.name: take.plan.setup for scene in scenes if (take := scene.depth_take())}
     uncalibrated = {setup for setup in set(measured.values()) if load_cameras(dataset, setup) is None}
     if names := [name for name, setup in measured.items() if setup in uncalibrated]:
@@ -95,8 +94,10 @@ def foreclosed(dataset: Dataset) -> list[str]:
 
 def confirm_focus_move(dataset: Dataset, operator: Operator, instruction: str) -> None:
     if lost := foreclosed(dataset):
-        losses = "".join(f" This forecloses {what}." for what in lost)
-        operator.confirm_loss(f"{instruction}{losses} Only putting the focus back exactly would undo that.")
+        losses = "".join(f"\n- {what}" for what in lost)
+        operator.confirm_loss(
+            f"{instruction}\n\nUnless the focus can be put back exactly, this forecloses:{losses}."
+        )
     else:
         operator.confirm(instruction)
 

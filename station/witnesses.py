@@ -36,7 +36,7 @@ def pin_witnesses(dataset: Dataset, marked: Patches) -> None:
     """Scenes that were stored with no record of their patches keep those that they have been judged by."""
     for scene in dataset.scenes():
         with suppress(AnalysisError):
-            if not scene.history.witnesses and _paired(scene):
+            if not scene.history.witnesses and scene.record.accepted:
                 scene.mark_witnesses(marked)
 
 

@@ -7,12 +7,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from analysis import files
 from analysis.dataset.copies import is_apart, remember_backup
 from analysis.dataset.dataset import RECORD_NAME, Dataset, ReadOnly
 from analysis.dataset.holdings import Holdings, Readers, present_entry, survey_dataset, survey_scene
 from analysis.dataset.inventory import INVENTORY_NAME, MEND, Inventory
 from analysis.dataset.records import DatasetRecord, SceneRecord
-from analysis.dataset.scene import Scene
+from analysis.dataset.scene import Scene, folded
 from analysis.dataset.transfer import (
     DamagedOriginal,
     Receiver,
@@ -26,7 +27,7 @@ from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 
 _MOST_NAMED = 8
-_BAD_NAME = {errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG, errno.ENOENT, errno.EPERM}
+_BAD_NAME = files.NAME_ERRORS | {errno.ENOENT, errno.EPERM}
 """What exFAT, NTFS and SMB drivers answer to a character that they cannot store."""
 _DIVERGED = "If the dataset has lost something, use `station restore`. If not, back up to a new folder."
 
@@ -187,10 +188,12 @@ class _Run:
         except OSError as error:
             if error.errno not in _BAD_NAME:
                 raise
+        # exFAT drops a last dot without a word.
+        if folded(copy.name) not in (folded(path.name) for path in copy.folder.parent.iterdir()):
             raise InputError(
                 f"The backup's disk cannot hold a folder named {copy.name!r}.",
-                'Use `station rename` to give the scene a name without any of " * : < > ? |.',
-            ) from error
+                'Use `station rename` to give the scene a name without a last dot or any of " * : < > ? |.',
+            )
 
     def _copy_scene(self, scene: Scene, *, reread: bool) -> None:
         copy = Scene(self.copy, scene.name)
@@ -204,10 +207,10 @@ class _Run:
         self.problems += [FileError(problem, MEND) for problem in source.problems.values()]
         _refuse_diverged(source, target, what)
 
-        def copy(name: str) -> bool | DamagedOriginal:
+        def copy(name: str) -> bool | FileError:
             try:
                 return self._copy(source, target, name, reread=reread)
-            except DamagedOriginal as error:
+            except (DamagedOriginal, files.BadName) as error:
                 return error
 
         # A frame whose sidecar is damaged is loose, and must not replace a copy that is vouched for.
@@ -221,8 +224,8 @@ class _Run:
             for name, outcome in zip(stage, (map if relisted else threaded_map)(copy, stage), strict=True):
                 done += 1
                 self.progress(f"Backing up {what}", done, len(names))
-                if isinstance(outcome, DamagedOriginal):
-                    self.problems.append(FileError(outcome.cause, MEND))
+                if isinstance(outcome, FileError):
+                    self.problems.append(FileError(outcome.cause, outcome.remedy or MEND))
                     uncopied.add(name)
                 elif name != RECORD_NAME:
                     self.copied, self.unchanged = self.copied + outcome, self.unchanged + (not outcome)

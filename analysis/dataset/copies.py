@@ -1,5 +1,6 @@
 """Where a dataset has been backed up, and whether a scene's gray pass is safe there."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -58,7 +59,8 @@ def _holds_gray(backup: Path, scene: Scene, *, reread: bool) -> bool:
             if (
                 [take.plan for take in copies] == [take.plan for take in takes]
                 and all(copy.dataset.setup(setup) == dataset.setup(setup) for setup in setups)
-                and all(threaded_map(lambda pair: _holds(*pair, reread), _frame_pairs(copies, takes)))
+                and all(map(_has_every_file, copies, takes))
+                and (not reread or all(threaded_map(lambda pair: _holds(*pair), _frame_pairs(copies, takes))))
             ):
                 return True
     return False
@@ -69,10 +71,16 @@ def _frame_pairs(copies: list[Take], takes: list[Take]) -> Iterator[tuple[Frame,
         yield from ((copy.frame(step), take.frame(step)) for step in take.plan.steps)
 
 
-def _holds(copy: Frame, original: Frame, reread: bool) -> bool:
-    size = len(copy.read()) if reread else copy.path.stat().st_size
-    return (
-        copy.sidecar == original.sidecar
-        and size == original.sidecar.bytes
-        and not copy.path.samefile(original.path)
-    )
+def _has_every_file(copy: Take, take: Take) -> bool:
+    """At its size, and as a file of its own rather than a link to the original."""
+    for condition in {step.condition for step in take.plan.steps}:
+        with os.scandir(take.folder / condition) as entries:
+            for entry in (entry for entry in entries if entry.name.partition(".")[0].isdigit()):
+                own, copied = entry.stat(), (copy.folder / condition / entry.name).stat()
+                if own.st_size != copied.st_size or os.path.samestat(own, copied):
+                    return False
+    return True
+
+
+def _holds(copy: Frame, original: Frame) -> bool:
+    return copy.sidecar == original.sidecar and len(copy.read()) == original.sidecar.bytes

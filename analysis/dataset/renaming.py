@@ -1,11 +1,10 @@
 """Renaming a scene, and removing an empty one. The caller holds the lock; a kill at any point loses nothing."""
 
 import shutil
-import unicodedata
 from contextlib import suppress
 
 from analysis.dataset.records import Renaming
-from analysis.dataset.scene import Scene, checked_scene_name
+from analysis.dataset.scene import Scene, checked_scene_name, folded
 from analysis.dataset.transfer import Receiver
 from analysis.errors import InputError
 
@@ -16,11 +15,11 @@ def rename_scene(scene: Scene, text: str) -> Scene:
         return scene
     others = {other.name for other in dataset.scenes()} | set(dataset.inventory.listing().scenes)
     for other in others - {scene.name}:
-        if unicodedata.normalize("NFC", other).casefold() == name.casefold():
+        if folded(other) == folded(name):
             raise InputError(f"There is a scene {other!r} already.", "Choose another name.")
     scene.add_history(renamings=Renaming(former_name=scene.name))
     renamed = scene.moved_to(name)
-    if name.casefold() != scene.name.casefold():  # on some disks the two are one folder
+    if folded(name) != folded(scene.name):  # on some disks the two are one folder
         shutil.rmtree(renamed.derived, ignore_errors=True)
     with suppress(OSError):
         scene.derived.rename(renamed.derived)

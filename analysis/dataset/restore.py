@@ -88,6 +88,10 @@ def _mend(source: Holdings, target: Holdings, receiver: Receiver, result: Restor
             if name in target.problems and name in listed and not listed[name].allows(entry.sha256):
                 result.older.append(path)
             target.entries[name], target.roles[name] = entry, source.roles[found[name]]
+    for name in set(problems) & set(source.loose()):
+        receiver.receive(source.folder / name, target.folder / name, None)
+        result.restored.append(target.folder / name)
+        del problems[name]
     if found or INVENTORY_NAME in target.problems:
         target.inventory.enter(target.listable())
     if INVENTORY_NAME in target.problems:

@@ -62,6 +62,11 @@ def checked_scene_name(text: str) -> str:
     return name
 
 
+def folded(name: str) -> str:
+    """Equal for names that some disks take for one."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def is_objects_mask(name: str) -> bool:
     return name.lower().rpartition(".")[0] == "objects" and folders.is_image(Path(name))
 

@@ -11,7 +11,7 @@ from analysis import files
 from analysis.dataset.holdings import Holdings, Role
 from analysis.dataset.inventory import Entry
 from analysis.dataset.records import SceneHistory, SceneRecord
-from analysis.dataset.scene import Scene
+from analysis.dataset.scene import Scene, folded
 from analysis.errors import FileError
 
 REPLACED_NAME = "replaced"
@@ -100,7 +100,7 @@ def continues(later: Holdings, earlier: Holdings, name: str) -> bool:
 def original_of(copy: Scene, scenes: list[Scene]) -> Scene | None:
     """The scene that shares a take with this copy, whatever either is called now."""
     plans = _plans(copy)
-    namesakes = (scene for scene in scenes if scene.name == copy.name)
+    namesakes = (scene for scene in scenes if folded(scene.name) == folded(copy.name))
     candidates = chain(namesakes, filter(_was_renamed, scenes))
     return next((scene for scene in candidates if plans & _plans(scene)), None)
 

@@ -211,6 +211,24 @@ def test_a_name_that_the_disk_cannot_hold_holds_up_nothing_else(station, tmp_pat
     assert station.check("b").safe_to_paint
 
 
+def test_nor_does_a_file_of_such_a_name(station, tmp_path):
+    def exfat_replace(path, target, replace=Path.replace):
+        if ":" in target.name:
+            raise OSError(errno.EINVAL, "Invalid argument")
+        replace(path, target)
+
+    (station.folder / "scenes/b/bench 12:30.txt").write_text("a note of my own")
+    with mock.patch.object(Path, "replace", exfat_replace), pytest.raises(FileError, match="cannot hold"):
+        station.backup(tmp_path / "copy")
+    assert station.check("b").safe_to_paint
+
+
+def test_the_simulated_rig_is_restored_too(station, copy):
+    empty(station.folder / "simulator.json")
+    assert len(station.verify().problems) == 1
+    assert station.restore().restored == [station.folder / "simulator.json"]
+
+
 def test_a_read_only_dataset_is_backed_up(station, tmp_path):
     def read_only(call):
         def guarded(path, *arguments, **options):

@@ -3,6 +3,7 @@
 import json
 import shutil
 from itertools import count
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -10,7 +11,10 @@ import pytest
 from analysis import files
 from analysis.errors import InputError, QualityError
 from benchmarks.simulated import capture, new_station, rig_of, set_faults
+from drivers.child import Child
+from drivers.errors import DeviceError
 from station.api import Station
+from station.log import logged
 from station.operator import Operator
 from tests.capture.test_sweep import cut_short, spoiling, unplugged
 
@@ -240,3 +244,15 @@ def test_the_log_keeps_retries_and_rejections(gray, spoil, words):
     _, this_sweep = (gray.folder / "station.log").read_text().split("Began: color pass of vase")
     assert [words in line for line in this_sweep.splitlines() if "WARNING" in line] == [True]
     assert this_sweep.endswith("Finished: color pass of vase\n")
+
+
+def test_the_log_has_what_a_device_last_said_before_trouble(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    child = Child("Camera", "tests.capture.talkative:Talkative", "Plug it in.")
+    child.start()
+    with pytest.raises(DeviceError), logged(tmp_path, "a job"):
+        child.call("release", 3, deadline_s=60)
+    child.kill()
+    lines = [line.split(maxsplit=1)[1] for line in (tmp_path / "station.log").read_text().splitlines()]
+    assert lines[1:3] == ["DEBUG   Camera: release(3,)", "DEBUG   Camera: busy"]
+    assert lines[3].startswith("ERROR   Failed: a job. DeviceError: Camera: It is busy.")
