@@ -7,6 +7,7 @@ import pytest
 
 from analysis.calibration import store
 from analysis.errors import InputError
+from analysis.truth import load_truth
 from analysis.truth.calibrations import cameras_for, color_for
 from benchmarks.simulated import capture, new_station
 from station.api import Station
@@ -18,8 +19,7 @@ from station.calibrate.chart import calibrate_color
 def calibrated_late(tmp_path_factory):
     quick = {"capture_frames": 2, "capture_dark_frames": 1, "focus_slices": 2, "depth_frames": 3}
     station = new_station(tmp_path_factory.mktemp("late") / "data", 480, capture_conditions=["W1W2"], **quick)
-    capture(station, "vase", ["gray", "color"], check=False)
-    station.new_setup("focus moved, and put back")
+    capture(station, "vase", ["gray", "color", "focus"], check=False)
     calibrate_cameras(station.dataset, views=7)
     calibrate_color(station.dataset)
     return station.folder
@@ -40,6 +40,7 @@ def test_it_serves_where_it_fits(station):
     assert station.scenes_without_depth() == {}
     assert cameras_for(scene) == store.load_cameras(station.dataset, "setup-02")
     assert color_for(scene) == store.load_color(station.dataset, "setup-02")
+    assert load_truth(scene).depth_mm is not None
 
 
 @pytest.mark.parametrize(("zoom", "shift_px"), [(1.03, 0), (1, 4), (1, 40)])
