@@ -155,7 +155,8 @@ class Scene:
     def is_empty(self) -> bool:
         """Whether it holds nothing but its own records, such as notes."""
         own = {self.record_path.name, self.history_path.name, INVENTORY_NAME}
-        return all(path.name in own or path.name.startswith(".") for path in self.folder.glob("*"))
+        held = (path.name for path in self.folder.rglob("[!.]*") if path.is_file())
+        return all(name in own for name in held)
 
     @property
     def record_path(self) -> Path:
