@@ -49,14 +49,16 @@ LIGHT_TERMS = np.column_stack([_PLACES, _PLACES**2])
 """For each patch, x, y and their squares: what the logarithm of a smooth light is made of."""
 
 
-def find_chart(image: Image) -> Array | None:
+def find_chart(image: Image, *, thorough: bool = True) -> Array | None:
     """The middle of each patch as a quadrilateral, (24, 4, 2) in (x, y), in the order of `PATCHES_LAB`.
 
     Some may lie outside the image. Our lattices are the more exact, and find smaller charts. OpenCV's
     detector bears more noise and slant, but takes any grid of colours for the chart. So the colours decide.
+    It is slow to find nothing, and is asked only by a `thorough` search.
     """
     widths = dict.fromkeys(min(width, image.shape[1]) for width in SEARCH_WIDTHS)
-    for search, width in (*((_lattices, width) for width in widths), (_detected, SEARCH_WIDTHS[0])):
+    searches = [(_lattices, width) for width in widths] + [(_detected, SEARCH_WIDTHS[0])] * thorough
+    for search, width in searches:
         small = preview.shrink(image, width)
         found = (
             (_misfit(small, patches), patches)

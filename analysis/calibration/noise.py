@@ -96,7 +96,7 @@ def noise_from_files(
 
 def _region(mean: raw.Average) -> tuple[Mask, bool]:
     image = mean.image()
-    if (patches := find_chart(image)) is not None and in_view(image, patches)[MID_GRAY]:
+    if (patches := find_chart(image, thorough=False)) is not None and in_view(image, patches)[MID_GRAY]:
         outline = np.rint(patches[MID_GRAY]).astype(np.int32)
         return cv2.fillConvexPoly(np.zeros(mean.mosaic.shape, np.uint8), outline, 1) > 0, True
     green = bayer.binned(mean.mosaic, mean.pattern, 400)[..., 1]

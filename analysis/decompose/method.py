@@ -18,7 +18,7 @@ class Inputs:
     """True where the image counts."""
 
     depth: Plane | None = None
-    """Distance along the optical axis in any unit, at the image's size. Holes are 0 or NaN."""
+    """Distance along the optical axis in any unit, at the image's size. Holes are 0, NaN or infinite."""
 
     lightings: Sequence[Image] = ()
     """The same view under other lights."""

@@ -48,8 +48,10 @@ class Edges:
 
 def gray_retinex(inputs: Inputs, *, threshold: float = 0.372759) -> Decomposition:
     image, edges = _problem(inputs)
-    steps = edges.steps(np.log(_floored(channel_mean(image), image)))
-    return layers(inputs, edges.integrate(steps * (np.abs(steps) > threshold)), edges.mask)
+    raised = _floored(channel_mean(image), image)
+    steps = edges.steps(np.log(raised))
+    found = edges.integrate(steps * (np.abs(steps) > threshold))
+    return layers(inputs, _lowered(found, raised, image, edges.mask), edges.mask)
 
 
 def color_retinex(
@@ -57,7 +59,8 @@ def color_retinex(
 ) -> Decomposition:
     image, edges = _problem(inputs)
     steps = color_retinex_steps(image, edges, threshold_gray, threshold_color)
-    return layers(inputs, edges.integrate(steps), edges.mask)
+    raised = channel_mean(_floored(image, image))
+    return layers(inputs, _lowered(edges.integrate(steps), raised, image, edges.mask), edges.mask)
 
 
 def weiss(inputs: Inputs) -> Decomposition:
@@ -89,6 +92,15 @@ def color_retinex_steps(image: Image, edges: Edges, threshold_gray: float, thres
 def _problem(inputs: Inputs) -> tuple[Image, Edges]:
     small = reduced(inputs)
     return small.image, Edges.of(counted(small))
+
+
+def _lowered(log_reflectance: Plane, raised: Plane, image: Image, mask: Mask) -> Plane:
+    """The reference's layers multiply to the raised image. What raising added comes off the darker layer."""
+    log_shading = np.log(raised) - log_reflectance
+    lead = log_shading - log_reflectance
+    lead -= np.percentile(log_shading[mask], 99) - np.percentile(log_reflectance[mask], 99)
+    excess = np.log(np.maximum(channel_mean(image) / raised, 1e-3))
+    return np.asarray(log_reflectance + excess * (1 + np.tanh(3 * lead)) / 2)
 
 
 def _floored(values: Array, image: Array) -> Array:

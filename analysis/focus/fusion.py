@@ -46,6 +46,8 @@ class Fusion:
     """The slices' ICC profile."""
 
     profile_applies: bool = False
+    """False too where the values were declared linear, whatever their profile says."""
+
     camera_colours: CameraColours | None = None
     """Of RAW slices."""
 

@@ -56,7 +56,10 @@ def decode(source: Page, mapped: bool) -> Picture:
     alpha = samples[..., 3].copy() if transparent and samples.shape[2:] == (4,) else None
     if samples.ndim == 3:
         gray_with_alpha = data.startswith(b"\x89PNG") and data[25] == 4
-        samples = samples[..., 0].copy() if gray_with_alpha else cv2.cvtColor(samples, cv2.COLOR_BGR2RGB)
+        in_place = samples if samples.shape[2] == 3 else None
+        samples = (
+            samples[..., 0].copy() if gray_with_alpha else cv2.cvtColor(samples, cv2.COLOR_BGR2RGB, in_place)
+        )
     orientation, adobe_rgb = _from_exif(metadata.get(cv2.IMAGE_METADATA_EXIF, b""))
     profile = facts.get("icc_profile") or _stated_profile(path, data, metadata, facts, adobe_rgb)
     return Picture(str(source), samples, alpha, profile, _largest_code(data, samples)).upright(orientation)

@@ -17,15 +17,11 @@ def read_depth(path: Path) -> Plane:
     if path.suffix.lower() in (".npy", ".npz"):
         stored, visible, largest = _read_numpy(path), None, None
     else:
-        picture = read_picture(path)
+        picture = read_picture(path, working_bytes=12)
         stored, visible, largest = picture.codes, picture.visible, picture.largest_code
     if stored.dtype.kind not in "fiub":
         raise InputError(f"{path} is not a depth map: it holds {stored.dtype} values.")
-    if (
-        stored.ndim == 3
-        and stored.size
-        and np.array_equal(np.broadcast_to(stored[..., :1], stored.shape), stored, equal_nan=True)
-    ):
+    if stored.ndim == 3 and stored.size and _is_gray(stored):
         stored = stored[..., 0]
     if stored.ndim != 2 or not stored.size:
         raise InputError(f"{path} is not a depth map: it has more than one value per pixel, or none.")
@@ -37,6 +33,11 @@ def read_depth(path: Path) -> Plane:
     if visible is not None:
         depth[~visible] = 0
     return depth
+
+
+def _is_gray(stored: Array) -> bool:
+    first, *others = np.moveaxis(stored, 2, 0)
+    return all(np.array_equal(first, other, equal_nan=stored.dtype.kind == "f") for other in others)
 
 
 def _read_numpy(path: Path) -> Array:

@@ -18,7 +18,7 @@ _TWO_TONED_SHARE = 0.95
 
 def read_mask(path: Path) -> Mask:
     """True where the image is neither black nor transparent. A soft edge is cut at half its height."""
-    picture = read_picture(path)
+    picture = read_picture(path, working_bytes=12)
     level = _brightest(picture.codes)
     if picture.alpha is None or picture.alpha.min() == picture.alpha.max() > 0:
         return _marked(level)

@@ -13,6 +13,8 @@ from analysis.images.colour import finite, to_linear
 from analysis.preview import CameraColours
 
 MAX_MEGAPIXELS = 200
+_FIXED_BYTES = 100e6
+"""For libraries yet to be loaded, and work at a reduced size."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Header:
         if pixels > most_megapixels * 1e6:
             raise InputError(f"{name} is {size}, past the limit of {most_megapixels} megapixels.")
         if pixels > 1e6:
-            memory.require(pixels * max(self.decoding_bytes, working_bytes), f"{name} is {size}, which")
+            needed = pixels * max(self.decoding_bytes, working_bytes) + _FIXED_BYTES
+            memory.require(needed, f"{name} is {size}, which")
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,11 @@ class _Format(Protocol):
     def decode(self, source: Page, mapped: bool) -> Picture: ...
 
 
-def read_picture(source: Path | Page, *, mapped: bool = False) -> Picture:
-    """With `mapped`, an uncompressed TIFF comes as a read-only memory map, read only where it is used."""
+def read_picture(source: Path | Page, *, mapped: bool = False, working_bytes: float = 0) -> Picture:
+    """With `mapped`, an uncompressed TIFF comes as a read-only memory map, read only where it is used.
+
+    `working_bytes` is as for `require_memory`.
+    """
     page = _page(source)
     with _format_of(page.path) as format_:
         header = format_.header(page.path)
@@ -44,7 +47,7 @@ def read_picture(source: Path | Page, *, mapped: bool = False) -> Picture:
                 f"{page} holds several images ({header.pages} pages), where one is needed.",
                 "Save the one that you mean as a file of its own.",
             )
-        header.admit(page)
+        header.admit(page, working_bytes)
         return format_.decode(page, mapped)
 
 
@@ -54,7 +57,7 @@ def read_image(source: Path | Page, *, linear: bool = False) -> Image:
     A colour profile is obeyed. Without one, integer files are sRGB and float files linear. With `linear`,
     the values are taken as they are stored.
     """
-    return read_picture(source).image(linear=linear)
+    return read_picture(source, working_bytes=20).image(linear=linear)
 
 
 def read_stored(source: Path | Page, *, mapped: bool = False) -> Array:

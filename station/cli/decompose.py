@@ -23,7 +23,7 @@ def decompose(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the layers go.")],
     method: Annotated[str, typer.Option(metavar="M", help="One of the methods below.")] = DEFAULT,
     depth: Annotated[Path | None, typer.Option(metavar="F", help="Depth at the image's size.")] = None,
-    mask: Annotated[Path | None, typer.Option(metavar="F", help="Non-zero where the image counts.")] = None,
+    mask: Annotated[Path | None, typer.Option(metavar="F", help="White or opaque where it counts.")] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=NUMBER", help="Set a parameter of the method.")
     ] = None,

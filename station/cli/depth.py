@@ -15,7 +15,8 @@ def upsample(
     depth: Annotated[
         Path,
         typer.Argument(
-            metavar="DEPTH", help="PNG, TIFF, .npy or .npz: smaller than the guide, or with holes (0 or NaN)."
+            metavar="DEPTH",
+            help="An image, .npy or .npz: smaller than the guide, or with holes (0, NaN or 65535).",
         ),
     ],
     guide: Annotated[Path, typer.Option(metavar="IMAGE", help="A picture of the same view.")],

@@ -37,7 +37,7 @@ def fuse(
 def defocus(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A sharp image.")],
     depth: Annotated[
-        Path, typer.Argument(metavar="DEPTH", help="Its depth in any unit; holes are 0 or NaN.")
+        Path, typer.Argument(metavar="DEPTH", help="Its depth in any unit; holes are 0, NaN or 65535.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the slices.")],
     slices: Annotated[int, typer.Option(metavar="K", help="How many slices to make.")] = 8,

@@ -34,7 +34,7 @@ def raised(image, method):
     """What the reference's Retinex splits in place of the image: nothing is darker than 3 of 257."""
     if method == "gray-retinex":
         return image + np.maximum(3 / 257 - image.mean(axis=2, keepdims=True), 0)
-    return np.maximum(image, 3 / 257) if method == "color-retinex" else image
+    return np.maximum(image, 3 / 257)
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +50,11 @@ def test_grosses_baselines_reproduce_the_reference_scores(real_data, mit, refere
     for row in rows:
         parameters = {name: float(value) for name, value in (p.split("=") for p in row["parameters"].split())}
         sample, method = mit[row["object"]], REFERENCE_NAMES[reference]
-        sample = replace(sample, inputs=replace(sample.inputs, image=raised(sample.inputs.image, method)))
         score = layer_error(sample, method, **parameters)
+        if method in ("gray-retinex", "color-retinex"):
+            assert score == pytest.approx(float(row["score"]), rel=0.03), row["object"]
+            inputs = replace(sample.inputs, image=raised(sample.inputs.image, method))
+            score = layer_error(replace(sample, inputs=inputs), method, **parameters)
         assert score == pytest.approx(float(row["score"]), rel=0.005), row["object"]
 
 
