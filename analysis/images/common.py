@@ -1,6 +1,7 @@
 """PNG, JPEG, WebP, BMP and the like. OpenCV decodes them, since Pillow cuts 16-bit colour to 8 bits."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,13 +20,14 @@ from analysis.images.picture import Header, Page, Picture, not_rgb, unreadable
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # failures are raised, by name, instead
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # editors leave megabytes of history there
+warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # of EXIF data that an editor mangled
 _ORIENTATION, _EXIF, _INTEROPERABILITY, _INTEROPERABILITY_INDEX = 274, 34665, 40965, 1
 _FLOAT_SIZES = (
     rb"P[Ff]\s+(?P<columns>\d+)\s+(?P<rows>\d+)",
     rb"(?s)#\?.*?\n-Y (?P<rows>\d+) \+X (?P<columns>\d+)",
 )
 """The headers of PFM and Radiance files, which Pillow does not know."""
-_NETPBM_LARGEST = rb"P[56](?:(?:\s|#.*\n)+(\d+)){3}"
+_NETPBM_LARGEST = rb"P[2356](?:(?:\s|#.*\n)+(\d+)){3}"
 
 
 def header(path: Path) -> Header:
@@ -60,7 +62,7 @@ def decode(source: Page, mapped: bool) -> Picture:
         samples = (
             samples[..., 0].copy() if gray_with_alpha else cv2.cvtColor(samples, cv2.COLOR_BGR2RGB, in_place)
         )
-    orientation, adobe_rgb = _from_exif(metadata.get(cv2.IMAGE_METADATA_EXIF, b""))
+    orientation, adobe_rgb = _from_exif(facts.get("exif") or metadata.get(cv2.IMAGE_METADATA_EXIF, b""))
     profile = facts.get("icc_profile") or _stated_profile(path, data, metadata, facts, adobe_rgb)
     return Picture(str(source), samples, alpha, profile, _largest_code(data, samples)).upright(orientation)
 
@@ -137,7 +139,9 @@ def _stated_profile(
 def _largest_code(data: bytes, samples: Array) -> int | None:
     """OpenCV leaves the codes of these formats as they are, whatever their depth."""
     if stated := re.match(_NETPBM_LARGEST, data[:1024]):
-        largest = int(stated[1])
+        largest = (
+            int(stated[1]) if data[1:2] in b"56" or samples.itemsize > 1 else 255
+        )  # 8-bit text is scaled
     elif data[4:8] == b"ftyp" and (box := re.search(rb"(?s)pixi\0{4}.(.)", data[:4096])):
         largest = 2 ** ord(box[1]) - 1
     elif data[4:8] == b"jP  " and (box := re.search(rb"(?s)ihdr.{10}(.)", data[:4096])):

@@ -46,8 +46,23 @@ def decode(source: Page, mapped: bool) -> Picture:
             codes = codes.astype(np.uint8) * np.uint8(255)
         if page.photometric == PHOTOMETRIC.MINISWHITE and codes.dtype.kind == "u":
             codes = (largest or np.iinfo(codes.dtype).max) - codes
+        if alpha is not None and page.extrasamples[:1] == (EXTRASAMPLE.ASSOCALPHA,):
+            codes = _unmultiplied(codes, alpha, largest)
         picture = Picture(str(source), codes, alpha, page.iccprofile, largest)
         return picture.upright(int(page.tags.valueof("Orientation", 1)))
+
+
+def _unmultiplied(codes: Array, alpha: Array, largest: int | None) -> Array:
+    """Associated alpha has darkened each pixel by its opacity."""
+    whole = codes.dtype.kind != "f"
+    opaque = largest or (np.iinfo(codes.dtype).max if whole else 1)
+    partly = (alpha > 0) & (alpha < opaque)
+    if not partly.any():
+        return codes
+    codes = np.array(codes)
+    restored = (codes[partly].T * (opaque / alpha[partly].astype(float))).T
+    codes[partly] = np.rint(np.minimum(restored, opaque)) if whole else restored
+    return codes
 
 
 def _pictures(tiff: tifffile.TiffFile, path: Path) -> list[list[tifffile.TiffPage]]:
@@ -65,6 +80,8 @@ def _pictures(tiff: tifffile.TiffFile, path: Path) -> list[list[tifffile.TiffPag
 def _samples(path: Path, page: tifffile.TiffPage, mapped: bool) -> Array:
     if max(np.add(page.dataoffsets, page.databytecounts)) > page.parent.filehandle.size:
         raise unreadable(path)
+    if np.dtype(page.dtype).kind == "c":
+        raise not_rgb(path)
     if page.samplesperpixel > 4 and page.photometric != PHOTOMETRIC.RGB:
         raise InputError(f"{path} holds several images as channels.", "Save each as a file of its own.")
     if mapped and page.is_final and page.parent.byteorder == "<" and page.dtype != np.bool_:

@@ -89,6 +89,12 @@ WRITERS = {
     "twelve.jp2": lambda path, light: path.write_bytes(
         imagecodecs.jpeg2k_encode(codes(srgb.encode(light), 12), bitspersample=12)
     ),
+    "text.ppm": lambda path, light: path.write_text(
+        "P3 96 64 1023 " + " ".join(map(str, codes(srgb.encode(light), 10).ravel())) + "\n"
+    ),
+    "premultiplied.tif": lambda path, light: tifffile.imwrite(
+        path, codes(0.6 * np.dstack([srgb.encode(light), np.ones((64, 96))]), 16), extrasamples=["assocalpha"]
+    ),
     "a.pfm": lambda path, light: cv2.imwrite(path, light[..., ::-1]),
     "a.hdr": lambda path, light: cv2.imwrite(path, light[..., ::-1]),
     "half.exr": lambda path, light: write_exr(path, {"RGB": light.astype("f2")}),
@@ -114,7 +120,7 @@ def test_every_way_of_saving_gives_the_same_light(here, photo, name):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_damage_of_any_format_is_an_expected_failure(here, photo, name, capfd):
+def test_damage_of_any_format_is_an_expected_failure(here, photo, name):
     WRITERS[name](here / name, srgb.decode(photo / 255))
     data, rng = (here / name).read_bytes(), np.random.default_rng(0)
     for kept in (3, 20, len(data) // 2):
@@ -177,6 +183,14 @@ def test_an_srgb_profile_changes_nothing_and_linear_ignores_any(here, photo):
         images.write_image(here / name, photo, profile)
     assert np.array_equal(images.read_image(here / "srgb.png"), images.read_image(here / "plain.png"))
     assert np.allclose(images.read_image(here / "p3.png", linear=True), photo / 255)
+
+
+@pytest.mark.parametrize("suffix", [".webp", ".avif"])
+def test_newer_formats_are_turned_upright(here, photo, suffix):
+    exif = Pillow.Exif()
+    exif[274] = 6
+    Pillow.fromarray(np.rot90(photo)).save(here / f"a{suffix}", exif=exif, quality=95)
+    assert error(images.read_image(here / f"a{suffix}"), images.to_linear(photo)) < 0.05
 
 
 def test_a_gray_profile_gives_its_own_curve(here, photo):
