@@ -20,6 +20,8 @@ from analysis.progress import Progress, silent
 
 PREVIEW_WIDTH = 640
 OUTPUTS = ("reflectance.tif", "shading.tif", "fused.tif", "preview.jpg", "decomposition.json")
+_Read = tuple[Inputs, CameraColours | None, bool]
+"""With how to show a RAW file, and whether a picture had a colour profile."""
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,9 @@ def decompose_files(
     known_mask = images.read_drawn_mask(mask) if mask else None
     known_depth = images.read_depth(depth) if depth else None
     if fusing:
-        inputs, colours = _fused(found, align, linear, progress)
+        inputs, colours, profiled = _fused(found, align, linear, progress)
     else:
-        inputs, colours = _single(found, linear)
+        inputs, colours, profiled = _single(found, linear)
     image = inputs.image
     if known_mask is not None:
         require_size("The mask", known_mask, image)
@@ -99,7 +101,8 @@ def decompose_files(
         {
             "method": name,
             "parameters": result.parameters,
-            "inputs": sources | {"integers_taken_as": "linear" if linear else "sRGB"},
+            "inputs": sources
+            | {"integers_taken_as": "linear" if linear else "their profile says" if profiled else "sRGB"},
             "layers": "linear RGB; reflectance x shading is the image",
             "version": version("intrinsic-station"),
         },
@@ -140,20 +143,19 @@ def _list_inputs(paths: Sequence[Path], needs: Need | None) -> list[images.Page]
     return list_slices(paths)
 
 
-def _single(pages: Sequence[images.Page], linear: bool) -> tuple[Inputs, CameraColours | None]:
+def _single(pages: Sequence[images.Page], linear: bool) -> _Read:
     """The transparent part of a cut-out does not count."""
     picture = images.read_picture(pages[0])
     inputs = Inputs(picture.image(linear=linear), picture.visible, lightings=_Lightings(pages[1:], linear))
-    return inputs, picture.camera_colours() if picture.camera_colours else None
+    return inputs, picture.camera_colours() if picture.camera_colours else None, bool(picture.profile)
 
 
-def _fused(
-    pages: Sequence[images.Page], align: bool, linear: bool, progress: Progress
-) -> tuple[Inputs, CameraColours | None]:
+def _fused(pages: Sequence[images.Page], align: bool, linear: bool, progress: Progress) -> _Read:
     from analysis.focus.fusion import fuse_pages
 
     fusion = fuse_pages(pages, align=align, linear=linear, progress=progress)
-    return Inputs(fusion.linear_image(), fusion.visible, focus=fusion.probabilities), fusion.camera_colours
+    inputs = Inputs(fusion.linear_image(), fusion.visible, focus=fusion.probabilities)
+    return inputs, fusion.camera_colours, bool(fusion.profile)
 
 
 def _preview(inputs: Inputs, result: Decomposition, colours: CameraColours | None) -> Array:

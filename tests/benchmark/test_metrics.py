@@ -91,7 +91,7 @@ def test_angular_skips_unknown_truth_but_not_a_black_estimate():
     [
         ("small.png", ["--metric", "si-mse"], "is 8x8 but the truth is 30x30"),
         ("large.png", ["--metric", "lmse"], "Several measures"),
-        ("large.png", ["--metric", "dssim", "--mask", "black.png"], "no pixel"),
+        ("large.png", ["--metric", "dssim", "--mask", "black.png"], "black.png is empty"),
     ],
 )
 def test_score_names_what_is_wrong(cli, tmp_path, monkeypatch, estimate, options, cause):
