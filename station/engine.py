@@ -46,7 +46,8 @@ def run_take(bench: Bench, take: Take, request: Request, pace: Pace) -> None:
 
 
 def thumbnail_of(mosaic: Mosaic) -> Array:
-    linear = binned_rgb(mosaic, _THUMBNAIL_COLUMNS) @ mosaic.to_srgb.T.astype(np.float32)
+    colours = preview.CameraColours(mosaic.to_srgb, TRUSTED_RANGE)
+    linear = colours.corrected(binned_rgb(mosaic, _THUMBNAIL_COLUMNS))
     return preview.display(linear, max(preview.white_point(linear), 0.05))  # darks stay dark
 
 
