@@ -17,7 +17,7 @@ from analysis.report.page import write_index
 from analysis.truth import load_truth
 from analysis.truth.build import Built, build_truth, has_truth_passes, refuse_failed
 from analysis.truth.sources import require_sound_records
-from analysis.truth.wanted import wanted_key
+from analysis.truth.wanted import recall_joint, wanted_key
 from station.rules import refuse_blank_reason
 
 
@@ -112,7 +112,11 @@ def export_truths(
         raise InputError("No scene has both a gray and a color pass yet.", "See `station status`.")
     with open_export(dataset, out) as export:
         before = export.manifest.scenes
-        present = {scene.name for scene in _campaign(dataset) if has_truth_passes(scene)}
+        ready = [scene for scene in _campaign(dataset) if has_truth_passes(scene)]
+        for scene in ready:
+            if scene.name in before and before[scene.name].fitted_jointly:
+                recall_joint(scene)
+        present = {scene.name for scene in ready}
         export.withdraw(before.keys() - present)
         asked, notes = _asked_for(dataset, name, srgb, override, progress)
         names = [each.truth.scene.name for each in asked]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from analysis import images, preview, recipes, srgb
-from analysis.arrays import Array, Image, Mask
+from analysis.arrays import Array, Mask
 from analysis.benchmark.metrics import METRICS
 from analysis.cache import Entry, prune
 from analysis.dataset import Burst, Scene
@@ -120,8 +120,9 @@ def _build(
         return {"note": f"The bracket under {condition} was not decomposed. {error}"}
 
     result, depth = results["rgbf"], resized(align.warp(fusion.relative_depth(), motion), shape)
-    fused = shown(_in_srgb(small, shots[0]), None, PREVIEW_WIDTH)
-    layers = side_by_side([_in_srgb(result.reflectance, shots[0]), result.shading], mask)
+    colours = preview.CameraColours(np.array(shots[0].record.to_srgb), shots[0].record.saturation)
+    fused = shown(colours.corrected(small), None, PREVIEW_WIDTH)
+    layers = side_by_side([colours.unclipped(result.reflectance), result.shading], mask)
     contents = (
         images.quantize(srgb.encode(image), np.uint16),
         result.reflectance,
@@ -175,7 +176,3 @@ def _scores(
 
 def _shrunk(mask: Mask, shape: tuple[int, ...]) -> Mask:
     return resized(mask.astype(np.float32), shape) > 0.999
-
-
-def _in_srgb(image: Image, shot: Shot) -> Image:
-    return np.asarray(cv2.transform(image, np.array(shot.record.to_srgb)))

@@ -199,7 +199,11 @@ def test_a_rebuild_keeps_the_joint_fit(tmp_path, out):
         np.testing.assert_array_equal(truth_of(station)["OB"].shading, fitted)
     give_mask(station)
     station.export(out)
+    before = tree(out)
     assert manifest_of(out)["scenes"]["vase"]["fitted_jointly"]
+    shutil.rmtree(station.dataset.derived)
+    station.export(out)
+    assert tree(out) == before
 
 
 def test_bench_refuses_an_export_that_is_damaged_or_unfinished(lab, out, cli, tmp_path):
