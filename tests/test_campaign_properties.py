@@ -55,6 +55,9 @@ class Wound:
     times_ns: tuple[int, int]
     bad: str | None
 
+    def is_open(self, root):
+        return (root / self.name).parent.exists() and tree(root).get(self.name) == self.bad
+
     def undo(self, path):
         path.write_bytes(self.good)
         os.utime(path, ns=self.times_ns)
@@ -104,7 +107,7 @@ class Campaign(RuleBasedStateMachine):
             assert sha in self.bad or after.get(name) not in self.bad, (
                 f"{name} was replaced by a damaged file"
             )
-        if self.wound and tree(self.root).get(self.wound.name) != self.wound.bad:
+        if self.wound and not self.wound.is_open(self.root):
             self.wound = None
         if not self.wound:
             assert Station(self.lab).verify().problems == []
