@@ -48,12 +48,13 @@ def binned(mosaic: Array, pattern: Pattern, width: int) -> Image:
     step = 2 * -(-mosaic.shape[1] // (2 * width))
     rows, columns = max(mosaic.shape[0] // step, 1), mosaic.shape[1] // step
     image = np.zeros((rows, columns, 3), np.float32)
-    for parity in (0, 1):
-        pairs = mosaic[parity : rows * step : 2, : columns * step].reshape(-1, columns * step // 2, 2)
-        means = cv2.resize(pairs, (columns, rows), interpolation=cv2.INTER_AREA)
-        for side in (0, 1):
-            channel = pattern[2 * parity + side]
-            image[..., channel] += means[..., side] * np.float32(0.5 if channel == 1 else 1)
+    # Whole numbers are summed down each block first: quick, and not rounded as OpenCV's means of them are.
+    blocks = mosaic[: rows * step, : columns * step].reshape(rows, -1, 2 * columns * step)
+    sums = blocks.sum(axis=1, dtype=np.uint32 if mosaic.dtype.kind == "u" else np.float32)
+    pairs = (sums.astype(np.float32) / np.float32(blocks.shape[1])).reshape(2 * rows, -1, 2)
+    means = cv2.resize(pairs, (columns, 2 * rows), interpolation=cv2.INTER_AREA)
+    for site, channel in enumerate(pattern):
+        image[..., channel] += means[site // 2 :: 2, :, site % 2] * np.float32(0.5 if channel == 1 else 1)
     return image
 
 

@@ -47,16 +47,19 @@ def lamps_of(condition: str) -> frozenset[int]:
     return frozenset(lamp for lamp, name in enumerate(FILTERS[condition]) if name != OPAQUE)
 
 
+def is_white(condition: str) -> bool:
+    return set(single_lights(condition)) <= set(single_lights(WHITE))
+
+
 def white_conditions(conditions: Iterable[str]) -> list[str]:
     """Those lit by white lights alone; all of them if there is none such."""
-    names, white = list(conditions), set(single_lights(WHITE))
-    return [name for name in names if set(single_lights(name)) <= white] or names
+    names = list(conditions)
+    return list(filter(is_white, names)) or names
 
 
 def reference_condition(conditions: Iterable[str]) -> str:
     """The one that shows the scene best: white if possible, and lit by the most lamps."""
-    names = list(conditions)
-    return min(names, key=lambda name: (-len(single_lights(name)), name not in white_conditions(names)))
+    return min(conditions, key=lambda name: (-len(single_lights(name)), not is_white(name)))
 
 
 def complete_sums(conditions: Iterable[str]) -> dict[str, tuple[str, ...]]:

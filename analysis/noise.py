@@ -44,14 +44,6 @@ def temporal_noise(samples: Array, *, black_clipped: bool) -> NoiseModel:
     return _fit(mean, deviations, black_clipped)
 
 
-def frame_scatter(samples: Array, noise: NoiseModel) -> list[float]:
-    """Each frame's squared distance from the burst's median in units of noise; shake or movement raises it."""
-    median = _median(samples.T)
-    gains = samples @ median / max(float(median @ median), _LEAST_VARIANCE)
-    squares = (samples - gains[:, None] * median) ** 2 / noise.variance(median)
-    return [float(value) for value in np.minimum(squares, 100).mean(axis=1)]
-
-
 def spatial_noise(plane: Array, *, black_clipped: bool) -> NoiseModel:
     """From one colour's samples of a single frame. Texture makes this an overestimate."""
     rows, columns = plane.shape[0] // 3, plane.shape[1] // 3
@@ -65,7 +57,7 @@ def spatial_noise(plane: Array, *, black_clipped: bool) -> NoiseModel:
 def _fit(signal: Array, deviations: Array, black_clipped: bool) -> NoiseModel:
     groups = np.array_split(np.argsort(signal), min(_BINS, len(signal)))
     levels = np.array([max(signal[group].mean(), 0) for group in groups])
-    sigmas = np.array([_MAD_TO_SIGMA * _median(np.abs(deviations[:, group]).ravel()) for group in groups])
+    sigmas = np.array([_MAD_TO_SIGMA * median(np.abs(deviations[:, group]).ravel()) for group in groups])
     variances = np.maximum(sigmas**2, _LEAST_VARIANCE)
     whole = levels > 2 * sigmas  # below that, a sensor that clips at black hides part of its noise
     used = whole if black_clipped and whole.sum() >= 3 else np.ones_like(whole)
@@ -78,7 +70,7 @@ def _fit(signal: Array, deviations: Array, black_clipped: bool) -> NoiseModel:
     return model
 
 
-def _median(values: Array) -> Array:
+def median(values: Array) -> Array:
     """Along the last axis. NumPy's vectorised sort is several times quicker than its `median`."""
     ordered, count = np.sort(values), values.shape[-1]
     return np.asarray((ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2)

@@ -9,6 +9,50 @@ Patch = tuple[float, float, float, float]
 """Left, top, right and bottom, as fractions of the upright image."""
 
 
+class Limits(BaseModel):
+    """Where a check fails. Each stands about where the truth begins to suffer in spite of its repairs."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    shift_px: float = Field(4.5, gt=0, le=7, description="The largest shift of an object to repair.")
+    blur_px: float = Field(
+        1.2, gt=0, description="The largest change of focus, as a blur's standard deviation."
+    )
+    mismatch_share: float = Field(
+        0.01, gt=0, description="The share of the lit area that may match nothing in the pass before."
+    )
+    lamp_level: float = Field(0.4, gt=0, description="The largest change of a light's level to correct.")
+    lamp_colour: float = Field(0.25, gt=0, description="The largest change of one channel against another.")
+    misfit: float = Field(
+        0.025, gt=0, description="What may be left once lights are added up or drift is corrected."
+    )
+    frame_deviation: float = Field(
+        0.12, gt=0, description="How far a burst's frames may differ where no majority can outvote them."
+    )
+    clipped_share: float = Field(
+        0.02, gt=0, description="The share of a shot that may be clipped, and so masked."
+    )
+    weak_share: float = Field(0.6, gt=0, description="The share of the lit area that may be under min_snr.")
+    light_leak: float = Field(
+        0.01, gt=0, description="The share of a shot's light that may remain in its darks."
+    )
+    glint: float = Field(
+        1.0, gt=0, description="The brightest leftover glint, over the scene's bright level."
+    )
+    coloured_share: float = Field(
+        0.004, gt=0, description="The share of the gray pass's lit area that may be coloured."
+    )
+    painted_share: float = Field(
+        0.001, ge=0, description="The share of the lit area that must look painted in the color pass."
+    )
+    negative_share: float = Field(
+        0.05,
+        gt=0,
+        description="The share of the lit area on which the specular layer may be clearly negative.",
+    )
+    sharpness_change: float = Field(1.15, ge=1, description="The least change of sharpness across a bracket.")
+
+
 class TruthOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -21,7 +65,13 @@ class TruthOptions(BaseModel):
         description="Matte patches that are never painted: [left, top, right, bottom] as fractions of the image.",
     )
     min_snr: float = Field(10, gt=0, description="Shading with a lower signal-to-noise ratio is masked.")
-    max_shift_px: float = Field(0.12, gt=0, description="How far an object may move between passes.")
+    max_shift_px: float = Field(
+        0.12, gt=0, description="An object that moved further is registered on its own."
+    )
+    max_uncertainty: float = Field(
+        0.25, gt=0, description="The scene's reflectance is masked where its 95% bound is above this."
+    )
+    limits: Limits = Limits()
 
     @field_validator("witnesses")
     @classmethod

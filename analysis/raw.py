@@ -12,7 +12,8 @@ from analysis import bayer, developed, images
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.errors import InputError
 from analysis.mosaic import Mosaic, read_mosaic
-from analysis.noise import NoiseModel, frame_scatter, spatial_noise, temporal_noise
+from analysis.noise import NoiseModel, spatial_noise, temporal_noise
+from analysis.odd_frames import Agreement, agreement, without_shake
 from analysis.parallel import threaded_map
 from analysis.saturation import saturation_dn, site_maxima
 
@@ -32,9 +33,7 @@ class Average:
     black_clipped: bool
     """The camera cuts off noise below black, which biases dark means upwards."""
     noise: NoiseModel
-    thumbnails: Array
-    """(frames, rows, columns, 3): each frame, coarsely."""
-    scatter: list[float]
+    agreement: Agreement
     to_srgb: Array
 
     def image(self) -> Image:
@@ -73,10 +72,12 @@ def normalised(samples: Array, like: Mosaic) -> Plane:
 
 def binned_rgb(mosaic: Mosaic, width: int) -> Image:
     """A quick upright reduction of one frame, 1 at the white level."""
+    return bayer.turned(_binned(mosaic, width), mosaic.flip)
+
+
+def _binned(mosaic: Mosaic, width: int) -> Image:
     black = bayer.binned(np.array(mosaic.black, np.float32).reshape(2, 2), mosaic.pattern, 1)
-    return bayer.turned(
-        (bayer.binned(mosaic.samples, mosaic.pattern, width) - black) / _range(mosaic), mosaic.flip
-    )
+    return (bayer.binned(mosaic.samples, mosaic.pattern, width) - black) / _range(mosaic)
 
 
 def _range(mosaic: Mosaic) -> np.float32:
@@ -130,7 +131,7 @@ class _Burst(_Sum):
         super().add(mosaic)
         np.maximum(self._peak, mosaic.samples, out=self._peak)
         self._sparse.append(normalised(mosaic.samples[:: self._stride, :: self._stride], mosaic))
-        self._thumbnails.append(bayer.binned(mosaic.samples, mosaic.pattern, _THUMBNAIL_COLUMNS))
+        self._thumbnails.append(_binned(mosaic, _THUMBNAIL_COLUMNS))
         self._maxima.append(site_maxima(mosaic.samples))
 
     def finish(self, flip: int) -> Average:
@@ -145,7 +146,9 @@ class _Burst(_Sum):
         limit = saturation_dn(first, self._peak, np.array(self._maxima), noisy=bool(noisy))
         clipped = self._peak >= int(limit)
         usable = ~clipped[:: self._stride, :: self._stride].ravel()
-        samples = sparse[:, usable] if usable.any() else sparse
+        usable |= not usable.any()
+        samples, shake_px = without_shake(sparse[:, usable], self._slopes(mean)[:, usable])
+        block_px = mean.shape[1] // self._thumbnails[0].shape[1]
         noise = self._noise(samples, mean, black_clipped)
         return Average(
             mosaic=bayer.turned(mean, flip),
@@ -154,10 +157,18 @@ class _Burst(_Sum):
             saturation=float((limit - black) / _range(first)),
             black_clipped=black_clipped,
             noise=noise,
-            thumbnails=(np.stack([bayer.turned(t, flip) for t in self._thumbnails]) - black) / _range(first),
-            scatter=frame_scatter(samples, noise),
+            agreement=agreement(np.stack(self._thumbnails), block_px, samples, shake_px, noise),
             to_srgb=first.to_srgb,
         )
+
+    def _slopes(self, mean: Plane) -> Array:
+        """(2, pixels): down and across at the sparse samples, from the neighbours of their own colour."""
+        rows, columns = (np.arange(0, length, self._stride) for length in mean.shape)
+
+        def at(down: int, across: int) -> Array:
+            return np.ravel(mean[np.ix_((rows + down) % mean.shape[0], (columns + across) % mean.shape[1])])
+
+        return np.stack([(at(2, 0) - at(-2, 0)) / 4, (at(0, 2) - at(0, -2)) / 4])
 
     def _noise(self, samples: Array, mean: Plane, black_clipped: bool) -> NoiseModel:
         if len(samples) > 1:

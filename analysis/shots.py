@@ -43,8 +43,16 @@ class ShotRecord(Record):
     clipped_share: float
     dark_level: float | None
     """The mean of its darks; None without them."""
-    scatter: list[float]
+    left_out: tuple[int, ...]
+    """The frames that differed from the others, and are not among `frames`."""
+    deviation: float
+    """How far the frames of the mean stray from each other, beyond flicker, shake and noise."""
     to_srgb: list[list[float]]
+
+    def weakest(self, snr: float) -> float:
+        """The least signal that reaches this signal-to-noise ratio, and is not biased by a clipped black."""
+        biased = BIASED_SIGMAS * self.noise.read**0.5 * self.black_clipped
+        return float(max(self.noise.signal_for(snr, self.frames), biased))
 
 
 @dataclass(frozen=True)
@@ -75,37 +83,55 @@ class Shot:
         return self._array("codes")
 
     def mosaic(self) -> Plane:
-        return _values(self.codes())
+        return decoded(self.codes())
 
     def image(self) -> Image:
         return bayer.demosaic(self.mosaic(), self.record.pattern)
 
     def binned(self, width: int) -> Image:
-        return _values(bayer.binned(self.codes(), self.record.pattern, width))
+        return decoded(bayer.binned(self.codes(), self.record.pattern, width))
 
     def untrusted_samples(self) -> Mask:
         """(rows, columns): saturated in any frame, or hot."""
         bits = np.unpackbits(self._array("untrusted"), axis=1, count=self.record.shape[1])
         return np.asarray(bits.view(bool))
 
-    def trusted(self, image: Image, min_snr: float, gain: float = 1.0) -> Mask:
-        """(rows, columns, 3): where this shot's `image()`, divided by `gain`, is neither clipped nor weak."""
-        noise = self.record.noise
-        floor = noise.signal_for(min_snr, self.record.frames)
-        if self.record.black_clipped:
-            floor = max(floor, BIASED_SIGMAS * noise.read**0.5)
-        return (image > np.float32(floor / gain)) & ~bayer.spread_mask(
-            self.untrusted_samples(), self.record.pattern
+    def save_mean(
+        self,
+        mean: Average,
+        camera: CameraState,
+        frames: int,
+        left_out: tuple[int, ...] = (),
+        dark: Dark | None = None,
+    ) -> None:
+        """The dark is taken out of `mean` in place."""
+        clipped_share = np.count_nonzero(mean.clipped) / mean.clipped.size
+        if dark:
+            dark.correct(mean.mosaic, mean.clipped, black_clipped=mean.black_clipped)
+        record = ShotRecord(
+            shape=(mean.mosaic.shape[0], mean.mosaic.shape[1]),
+            pattern=mean.pattern,
+            camera=camera,
+            frames=frames,
+            noise=mean.noise,
+            saturation=mean.saturation,
+            black_clipped=mean.black_clipped,
+            clipped_share=clipped_share,
+            dark_level=float(dark.glow.mean()) if dark else None,
+            left_out=left_out,
+            deviation=mean.agreement.deviation,
+            to_srgb=mean.to_srgb.tolist(),
         )
+        codes = cv2.addWeighted(mean.mosaic, CODES_PER_UNIT, mean.mosaic, 0, BLACK_CODE, dtype=cv2.CV_16U)
+        self.save(record, codes, mean.clipped)
 
-    def thumbnails(self) -> Array:
-        return self._array("thumbnails")
-
-    def save(self, record: ShotRecord, codes: Array, untrusted: Mask, thumbnails: Array) -> None:
+    def save(self, record: ShotRecord, codes: Array, untrusted: Mask) -> None:
         def write(out: Path) -> ShotRecord:
-            bits = np.packbits(untrusted, axis=1)
             np.savez(
-                out / self.path.name, allow_pickle=False, codes=codes, untrusted=bits, thumbnails=thumbnails
+                out / self.path.name,
+                allow_pickle=False,
+                codes=codes,
+                untrusted=np.packbits(untrusted, axis=1),
             )
             return record
 
@@ -170,42 +196,30 @@ def _develop_group(group: list[tuple[Burst, Shot]], flip: int) -> int:
     dark_burst = group[0][0].darks()
     dark, dark_shape = _dark_of(dark_burst, flip) if dark_burst else (None, None)
     for burst, shot in group:
-        mean = _average(burst, flip)
-        clipped_share = np.count_nonzero(mean.clipped) / mean.clipped.size
-        if dark:
-            if dark_shape != mean.mosaic.shape:
-                raise InputError(
-                    f"The darks in {burst.take.folder} differ in size from its {burst.condition} frames."
-                )
-            dark.correct(mean.mosaic, mean.clipped, black_clipped=mean.black_clipped)
-        record = ShotRecord(
-            shape=(mean.mosaic.shape[0], mean.mosaic.shape[1]),
-            pattern=mean.pattern,
-            camera=burst.camera,
-            frames=len(burst.steps),
-            noise=mean.noise,
-            saturation=mean.saturation,
-            black_clipped=mean.black_clipped,
-            clipped_share=clipped_share,
-            dark_level=float(dark.glow.mean()) if dark else None,
-            scatter=mean.scatter,
-            to_srgb=mean.to_srgb.tolist(),
-        )
-        codes = cv2.addWeighted(mean.mosaic, CODES_PER_UNIT, mean.mosaic, 0, BLACK_CODE, dtype=cv2.CV_16U)
-        shot.save(record, codes, mean.clipped, mean.thumbnails.astype(np.float16))
+        mean, left_out = _average(burst, flip)
+        if dark and dark_shape != mean.mosaic.shape:
+            raise InputError(
+                f"The darks in {burst.take.folder} differ in size from its {burst.condition} frames."
+            )
+        shot.save_mean(mean, burst.camera, len(burst.steps) - len(left_out), left_out, dark)
     return len(group)
 
 
 def _dark_of(burst: Burst, flip: int) -> tuple[Dark, tuple[int, ...]]:
-    mean = _average(burst, flip)
+    mean = _average(burst, flip)[0]
     return Dark.measure(mean), mean.mosaic.shape
 
 
-def _average(burst: Burst, flip: int) -> Average:
-    return average((frame.mosaic() for frame in burst.frames), flip)
+def _average(burst: Burst, flip: int) -> tuple[Average, tuple[int, ...]]:
+    """The mean of the frames that agree, and the numbers of the others."""
+    mean = average((frame.mosaic() for frame in burst.frames), flip)
+    if odd := mean.agreement.odd:
+        mean = average((frame.mosaic() for place, frame in enumerate(burst.frames) if place not in odd), flip)
+    return mean, tuple(burst.steps[place].index for place in odd)
 
 
-def _values(codes: Array) -> Array:
+def decoded(codes: Array) -> Array:
+    """A stored shot's codes as values, with the white level at 1."""
     values = np.subtract(codes, BLACK_CODE, dtype=np.float32)
     values /= CODES_PER_UNIT
     return values

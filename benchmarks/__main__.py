@@ -6,7 +6,7 @@ import sys
 
 NAMES = (
     "accuracy",
-    "checks",
+    "physics",
     "flaws",
     "full_size",
     "commands",

@@ -28,6 +28,7 @@ WIDTHS = (240, 320, 400, 480, 640)
 REFERENCE = "W1W2"
 """The answer is that of this condition, as things stood in the middle of its gray shot."""
 WRONG, MOST_WRONG, LEAST_VALID, LEAST_COVERED = 0.03, 0.10, 0.85, 0.90
+GROSSLY_WRONG, MOST_SPOILT = 0.15, 0.15
 _MOST_PIXELS_A_PASS = 12e6
 _OUTLINE_PX = 3
 
@@ -134,17 +135,18 @@ class Outcome:
     """Of the valid object pixels. The defaults stand for a truth that not even an override builds."""
     valid: float = 0.0
     """Of the lit object pixels."""
-    covered: float | None = None
+    covered: float = 0.0
     """The share of the valid object pixels whose error is within their bound."""
+    spoilt: float = 1.0
+    """The largest share of them that is grossly wrong in any one condition's reflectance."""
 
     @property
     def good(self):
-        return self.wrong <= MOST_WRONG and self.valid >= LEAST_VALID
+        return self.wrong <= MOST_WRONG and self.valid >= LEAST_VALID and self.spoilt <= MOST_SPOILT
 
     def __str__(self):
         verdict = f"refused ({', '.join(self.failed_checks)})" if self.refused else "published"
-        covered = "no bound" if self.covered is None else f"{self.covered:.1%} covered"
-        figures = f"{self.wrong:.1%} wrong, {self.valid:.1%} valid, {covered}"
+        figures = ", ".join(f"{getattr(self, n):.1%} {n}" for n in ("wrong", "valid", "covered", "spoilt"))
         return f"{verdict}, {'good' if self.good else 'poor'}: {figures}. {self.story}"
 
 
@@ -180,13 +182,19 @@ def _scored(outcome, truth, answer):
     if not scored.any():
         return outcome
     errors = np.abs(truth.reflectance / answer["reflectance"] - 1).mean(axis=2)[scored]
-    bound = getattr(truth, "uncertainty", None)
     return replace(
         outcome,
         wrong=float(np.mean(errors > WRONG)),
         valid=float(valid[answer["lit"]].mean()),
-        covered=None if bound is None else float(np.mean(errors <= bound[scored])),
+        spoilt=max(_spoilt(truth[name], answer) for name in truth.conditions),
+        covered=float(np.mean(errors <= truth.uncertainty[scored])),
     )
+
+
+def _spoilt(layers, answer):
+    """The simulator's reflectance is the same under every light."""
+    scored = layers.valid & answer["lit"][..., None]
+    return float(np.mean(np.abs(layers.reflectance / answer["reflectance"] - 1)[scored] > GROSSLY_WRONG))
 
 
 def trial(seed, folder):
@@ -211,7 +219,7 @@ def main(kept=None, *seeds):
     row("Good ones whose test shot asked for a correction", f"{stopped} of {len(good)}")
     poor = sum(not outcome.good for outcome in published)
     row("Published ones whose truth is poor", f"{poor} of {len(published)}")
-    covered = [outcome.covered or 0.0 for outcome in published]
+    covered = [outcome.covered for outcome in published]
     held = sum(share >= LEAST_COVERED for share in covered)
     row(
         f"Published ones whose bound covers {LEAST_COVERED:.0%} of the valid object pixels",

@@ -95,7 +95,7 @@ def capture(pilot, shoot):
     pilot.click("They are painted")
     pilot.click("Continue")
     pilot.until(lambda: pilot.workspace.status.painted)
-    pilot.page.nudge.setValue(5)
+    pilot.page.nudge.setValue(24)
     pilot.click("Measure the shift")
     pilot.read("Not in place")
     shoot("reposition")

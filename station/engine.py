@@ -16,7 +16,6 @@ from analysis.dataset.records import CameraState, Step
 from analysis.dataset.take import StoredDepth
 from analysis.errors import FileError
 from analysis.mosaic import Mosaic, decode_mosaic
-from analysis.quality.shot_checks import MAX_CLIPPED_SHARE
 from analysis.raw import binned_rgb, normalised
 from analysis.saturation import TRUSTED_RANGE
 from drivers.depth.measure import DepthMeasurement
@@ -122,8 +121,8 @@ class _Writer:
 
     def _warn_of_clipping(self, step: Step, mosaic: Mosaic) -> None:
         """Early, so that the operator can stop; the checks after the pass give the verdict."""
-        limit = MAX_CLIPPED_SHARE.get(self._take.folder.parent.name)
-        if limit and np.mean(normalised(mosaic.samples[::5, ::5], mosaic) >= TRUSTED_RANGE) > limit:
+        limit = self._bench.settings.truth.limits.clipped_share
+        if np.mean(normalised(mosaic.samples[::5, ::5], mosaic) >= TRUSTED_RANGE) > limit:
             self._bench.warn(f"{step.condition} clips. Check the lamp's dial and the polarizer.")
 
     def _announce(self, step: Step, thumbnail: Array | None) -> None:

@@ -1,17 +1,30 @@
-"""One test shot that tells whether the painted objects are back in place."""
+"""One test shot that tells whether the objects are back in place, as nearly as the repairs need."""
 
+import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from analysis import preview
 from analysis.arrays import Image
 from analysis.dataset import Scene
 from analysis.errors import InputError
-from analysis.quality.alignment import reference_condition
-from analysis.quality.displacement import Displacement, measure_displacement
-from analysis.quality.findings import Finding
+from analysis.lighting import reference_condition, single_lights
+from analysis.quality import paint
+from analysis.quality.alignment import Displacement
+from analysis.quality.bracket import magnification
+from analysis.quality.drift import check_drift
+from analysis.quality.findings import AGAIN, Finding
+from analysis.quality.passes import color_displacement
 from analysis.quality.pictures import Pictures
-from analysis.raw import average
-from analysis.shots import develop_shots, scene_flip
+from analysis.quality.verdict import options_of
+from analysis.raw import Average, average
+from analysis.repair import warp
+from analysis.repair.measure import ColorPass, GrayPass
+from analysis.repair.records import Motion
+from analysis.repair.sharp import moved_mosaic
+from analysis.shots import Shot, develop_shots, scene_flip
+from analysis.views import View
 from station.bench import Bench
 from station.exposure import shoot_mosaic
 from station.operator import Activity
@@ -20,7 +33,6 @@ from station.rules import Misplaced, checked_reason
 
 @dataclass(frozen=True)
 class Seating:
-    gray: Image
     now: Image
     displacement: Displacement
     findings: list[Finding]
@@ -30,34 +42,79 @@ class Seating:
         return [finding for finding in self.findings if finding.level == "fail"]
 
 
-def compare_with_gray(bench: Bench, scene: Scene, conditions: Sequence[str] = ()) -> Seating:
-    """Shoot one RAW frame under the best of these gray conditions (by default, of all), and measure each shift."""
-    bursts = scene.bursts("gray")
+def compare_with_gray(
+    bench: Bench,
+    scene: Scene,
+    conditions: Sequence[str] = (),
+    *,
+    expect_paint: bool = False,
+    any_focus: bool = False,
+) -> Seating:
+    """Shoot one RAW frame under the best of these gray conditions (by default, of all), and judge it as a color shot.
+
+    With `any_focus`, as before a bracket, only the objects' places matter: the focus and the lamps may have changed.
+    """
+    bursts, options = scene.bursts("gray"), options_of(scene, bench.settings.truth)
     if not bursts:
         raise InputError(f"{scene.name} has no finished gray pass to compare with.")
-    burst = bursts[reference_condition(conditions or bursts)]
-    [shot] = develop_shots(scene, [burst])
-    test = average([shoot_mosaic(bench, bench.state_for(burst.condition, burst.camera))], scene_flip(scene))
-    if test.mosaic.shape != shot.record.shape:
+    name = reference_condition(conditions or bursts)
+    names = [each for each in dict.fromkeys((name, *single_lights(name))) if each in bursts]
+    views = dict(
+        zip(names, map(View.of, develop_shots(scene, [bursts[each] for each in names])), strict=True)
+    )
+    test = average([shoot_mosaic(bench, bench.state_for(name, bursts[name].camera))], scene_flip(scene))
+    if (test.mosaic.shape, test.pattern) != (views[name].shot.record.shape, views[name].shot.record.pattern):
         raise InputError(
             f"The camera's frames differ in size from the gray pass of {scene.name}.", "Use the same camera."
         )
-    gray, now, limit_px = shot.image(), test.image(), bench.settings.truth.max_shift_px
-    noise = shot.record.noise
-    displacement = measure_displacement(gray, now, noise.of_mean(shot.record.frames), noise)
-    findings = [
-        Pictures(scene).illustrate(finding, lambda: displacement.draw(now, limit_px))
-        for finding in displacement.findings("test shot", limit_px, "try again")
-    ]
-    return Seating(gray, now, displacement, findings)
+    now = test.image()
+    with tempfile.TemporaryDirectory() as scratch:
+        shot = Shot(Path(scratch) / "test.npz")
+        shot.save_mean(
+            _without_breathing(test, views[name], now) if any_focus else test, bursts[name].camera, 1
+        )
+        color = ColorPass(GrayPass(views, options), {name: View.of(shot)}, options)
+        displacement = color_displacement(color, name)
+        findings = [
+            Pictures(scene).illustrate(finding, lambda: displacement.draw(color.views[name], options.limits))
+            for finding in displacement.findings("color", (), options.limits)
+            if not (any_focus and finding.check == "focus-change")
+        ]
+        if not any_focus:
+            findings += check_drift(color.lamps, options.limits, has_witnesses=bool(options.witnesses))
+        if expect_paint:
+            share = paint.painted_share(color.unpainted_views[name], color.views[name])
+            findings.append(paint.check_painted({name: share}, options.limits))
+    retried = [f.model_copy(update={"remedy": f.remedy.replace(AGAIN, "try again")}) for f in findings]
+    return Seating(now, displacement, retried)
 
 
-def confirm_in_place(bench: Bench, scene: Scene, conditions: Sequence[str], override: str | None) -> None:
+def confirm_in_place(
+    bench: Bench,
+    scene: Scene,
+    conditions: Sequence[str],
+    override: str | None,
+    *,
+    expect_paint: bool = False,
+    any_focus: bool = False,
+) -> None:
     bench.operator.notify(Activity("Checking that the objects are back in place"))
-    problems = compare_with_gray(bench, scene, conditions).problems
+    problems = compare_with_gray(
+        bench, scene, conditions, expect_paint=expect_paint, any_focus=any_focus
+    ).problems
     if problems:
         cause = "The test shot does not match the gray pass. " + " ".join(
             problem.message for problem in problems
         )
-        remedy = f"{problems[0].remedy} Picture: {scene.dataset.folder / (problems[0].picture or '')}"
-        scene.add_override(cause, checked_reason(override, Misplaced(cause, remedy)))
+        picture = next((f" Picture: {scene.dataset.folder / p.picture}" for p in problems if p.picture), "")
+        scene.add_override(cause, checked_reason(override, Misplaced(cause, problems[0].remedy + picture)))
+
+
+def _without_breathing(test: Average, gray: View, now: Image) -> Average:
+    """Another focus magnifies the image, by more than a registration reaches."""
+    factor = magnification(gray.image, preview.shrink(now, gray.image.shape[1]))
+    at_the_side_px = (factor - 1) * now.shape[1] / 2
+    motion = Motion(moves=((0, at_the_side_px, 0, 0, 0, at_the_side_px),))
+    return replace(
+        test, mosaic=moved_mosaic(test.mosaic, test.pattern, lambda image: warp.backward(image, motion))
+    )

@@ -108,7 +108,15 @@ class Sweep:
         polarizer = "crossed" if standards else request.polarizer
         self._stage(bench, polarizer)
         if standards:
-            confirm_in_place(bench, self.scene, standards, self.override)
+            # After another scene's bracket the focus is anywhere, and this one is about to move it again.
+            confirm_in_place(
+                bench,
+                self.scene,
+                standards,
+                self.override,
+                expect_paint=self.pass_ == "color",
+                any_focus=self.pass_ == "focus",
+            )
         if self.pass_ in ("color", "specular"):
             self.scene.mark_painted()
         if polarizer != request.polarizer:
@@ -133,9 +141,9 @@ class Sweep:
         )
         if self.pass_ == "gray":
             return [condition for condition in gray if same_setup and condition not in request.frames]
-        if self.pass_ == "focus":  # once the focus has moved, only the bracket itself can show the place
+        if self.pass_ == "focus":
             swept = not any(take.plan.import_key for take in scene.accepted_takes("gray"))
-            return list(gray) if same_setup and swept else []
+            return list(gray) if swept else []
         return list(gray) if self.pass_ == "color" or not same_setup else []
 
     def _known_exposures(self, request: Request) -> dict[str, CameraState]:

@@ -28,7 +28,7 @@ from analysis.export.manifest import MANIFEST_NAME, Manifest
 from analysis.progress import Progress, silent
 from analysis.truth.build import has_truth_passes
 from analysis.truth.extras import dense_depth
-from analysis.truth.layers import Truth, load_truth
+from analysis.truth.scene import Truth, load_truth
 from analysis.truth.sources import require_sound_records
 from analysis.truth.wanted import was_built
 

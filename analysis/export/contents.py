@@ -21,7 +21,8 @@ from analysis.progress import Progress
 from analysis.report.previews import previews
 from analysis.truth.calibrations import color_for
 from analysis.truth.extras import dense_depth, products_key
-from analysis.truth.layers import Truth, all_channels
+from analysis.truth.layers import all_channels
+from analysis.truth.scene import Truth
 
 _BYTES_PER_PIXEL = 12
 
@@ -52,6 +53,7 @@ class Contents:
             matrix = None
         depth = dense_depth(truth, progress)
         renamed = {"key", "joint", "own_objects_mask", "failures", "override", "conditions"}
+        internal = {"gray_shots", "corrections"}
         entry = ExportedScene(
             key=key,
             fitted_jointly=record.joint,
@@ -63,7 +65,7 @@ class Contents:
             override=override if record.failures else None,
             conditions={name: _condition(truth, name) for name in truth.conditions},
             sha256={},
-            **record.model_dump(mode="json", exclude=renamed),
+            **record.model_dump(mode="json", exclude=renamed | internal),
         )
         copies = {f"previews/{scene.name}/{path.name}": path for path in previews(truth).paths()}
         for name, path in depth.files.items():
@@ -91,6 +93,7 @@ class Contents:
                 )
         layers.cache_clear()
         yield f"{scene}/reflectance.tif", lambda: truth.reflectance
+        yield f"{scene}/uncertainty.tif", lambda: truth.uncertainty
         yield f"{scene}/mask.png", lambda: all_channels(truth.reflectance_valid)
         yield f"{scene}/objects.png", lambda: truth.objects
         yield from self.copies.items()

@@ -23,7 +23,7 @@ from analysis.focus.fusion import Fusion, fuse_stack
 from analysis.focus.stack import Stack
 from analysis.progress import Progress, silent
 from analysis.shots import Shot, develop_shots, scene_flip, shot_of
-from analysis.truth.layers import Truth, stored_truth
+from analysis.truth.scene import Truth, stored_truth
 from analysis.truth.settings import truth_options
 
 MIN_AGREEMENT = 0.9

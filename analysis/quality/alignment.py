@@ -1,113 +1,182 @@
-"""Whether shots that must show the same geometry at the same focus really do."""
+"""Whether two shots that must show one geometry do, once the registration has done what it can."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from analysis import bayer, preview
-from analysis.dataset import Burst
-from analysis.lighting import PAIRS, WHITE, single_lights
-from analysis.noise import NoiseModel
-from analysis.quality.displacement import measure_displacement
-from analysis.quality.drift import MAX_LAMP_DRIFT, balance_finding, shutter_slack
-from analysis.quality.findings import Finding, judged, retake
+from analysis import preview
+from analysis.arrays import Array, Mask
+from analysis.dataset.records import Pass
+from analysis.lighting import lamps_of, single_lights, white_conditions
+from analysis.options import Limits
+from analysis.quality.findings import AGAIN, Finding, Subject
 from analysis.quality.pictures import Pictures
-from analysis.quality.views import Views
-from analysis.shots import Shot
+from analysis.repair.matching import REACH_PX
+from analysis.repair.motion import Movement, find_movement
+from analysis.repair.tiles import Patches, Tiles, smoothed
+from analysis.views import View, Views, brightness, grown, share_of, slope, strongest
 
-_GLOSS_ALLOWANCE = 1.5
-"""Faint sheen along an edge passes for a shift of up to a tenth of a pixel."""
-MAX_RESHAPED_SHARE = 0.005
-_RESHAPED_LOG_RATIO = 0.2
-
-Bursts = dict[str, Burst]
-
-
-def reference_condition(conditions: Iterable[str]) -> str:
-    """The one that shows the scene best: white, or else lit from both sides."""
-    return min(conditions, key=lambda condition: (condition != WHITE, condition not in PAIRS))
+_LEAST_TILES = 4
+_CLEAR_EDGE = 0.07
+"""The slope of a view's logarithm that counts as an edge; it is gone where the other shows under a third of it."""
+_LEFT_OVER_VIEW_PX = 0.8
+_RESEAT = f"Reseat what the picture marks (or check the lamps, if it marks shadows), then {AGAIN}."
 
 
-def conditions_to_align(before: Bursts, after: Bursts) -> list[str]:
-    """The best one of each pair of takes, since objects are reseated between takes, and each take's last."""
-    groups: dict[tuple[str, str], list[str]] = {}
-    for condition in sorted(after.keys() & before.keys(), key=lambda name: after[name].place_in_take):
-        groups.setdefault((before[condition].take.name, after[condition].take.name), []).append(condition)
-    return list(
-        dict.fromkeys(name for group in groups.values() for name in (reference_condition(group), group[-1]))
-    )
+@dataclass(frozen=True)
+class Region:
+    """A square of the image, in pixels, and the shift of what it shows."""
+
+    x: int
+    y: int
+    size: int
+    dx: float
+    dy: float
+
+    @property
+    def shift_px(self) -> float:
+        return float(np.hypot(self.dx, self.dy))
 
 
-def sums_to_align(bursts: Bursts) -> list[str]:
-    """Pairs to hold against their single lights: one for each mix of takes, reaching over the most time."""
+@dataclass(frozen=True)
+class Displacement:
+    tiles: Array
+    """One row for each region with enough edges to tell, as in `Region`."""
+    shift_px: float
+    """The largest shift of an object against the image, or of the image if that is beyond repair."""
+    blur_px: float
+    """The standard deviation of the blur that would turn one image into the other."""
+    unmatched: Mask
+    """On the view: the edges that are gone."""
+    unmatched_share: float
+    width_px: int
 
-    def span(pair: str) -> int:
-        return int(np.ptp([bursts[name].place_in_take for name in (pair, *single_lights(pair))]))
+    @property
+    def regions(self) -> list[Region]:
+        return [Region(round(x), round(y), round(size), dx, dy) for x, y, size, dx, dy in self.tiles.tolist()]
 
-    complete = sorted((pair for pair in PAIRS if {pair, *single_lights(pair)} <= bursts.keys()), key=span)
-    return list(
-        {
-            frozenset(bursts[n].take.name for n in (pair, *single_lights(pair))): pair for pair in complete
-        }.values()
-    )
+    def findings(self, pass_: Pass, conditions: tuple[str, ...], limits: Limits) -> list[Finding]:
+        subject = Subject("displacement", pass_, conditions)
+        if self.shift_px <= limits.shift_px and self.unmatched_share > limits.mismatch_share:
+            message = (
+                f"{self.unmatched_share:.1%} of the lit area matches nothing: something is gone, or far off."
+            )
+            moved = subject.judged(self.unmatched_share, limits.mismatch_share, message, _RESEAT)
+        elif len(self.tiles) < _LEAST_TILES:
+            remedy = (
+                "A small shift would go unseen: compare the passes by eye, and leave some outlines unpainted."
+            )
+            moved = subject.found("warning", "Too few edges could be compared to register it.", remedy)
+        else:
+            message = f"Part of the scene has moved by {self.shift_px:.2f} px."
+            moved = subject.judged(self.shift_px, limits.shift_px, message, _RESEAT)
+        message = f"The focus changed by a blur of {self.blur_px:.2f} px."
+        refocus = f"Restore the focus and aperture, then {AGAIN}."
+        focus = Subject("focus-change", pass_, conditions).judged(
+            self.blur_px, limits.blur_px, message, refocus
+        )
+        return [focus, moved]
+
+    def draw(self, view: View, limits: Limits) -> Array:
+        """Each measured region is framed, green where it can be repaired and red beyond; lost edges are red."""
+        picture = preview.display(view.image).copy()
+        picture[self.unmatched] = (255, 50, 50)
+        picture = cv2.resize(picture, None, fx=800 / picture.shape[1], fy=800 / picture.shape[1])
+        scale = picture.shape[1] / self.width_px
+        for region in sorted(self.regions, key=lambda region: region.shift_px):
+            colour = (255, 50, 50) if region.shift_px > limits.shift_px else (40, 130, 70)
+            x, y, size = (round(value * scale) for value in (region.x, region.y, region.size))
+            cv2.rectangle(picture, (x + 1, y + 1), (x + size - 1, y + size - 1), colour, 1)
+        return np.asarray(picture)
+
+
+def measure_displacement(expected: View, seen: View, movement: Movement | None) -> Displacement:
+    """`seen` has been moved back by what the registration found, which is `movement`. It may carry paint or gloss."""
+    unmatched = _lost_edges(expected, seen)
+    share = share_of(unmatched, expected.lit)
+    regions, shift_px = _left_to_reseat(movement, 1) if movement else (np.zeros((0, 5)), 0.0)
+    # The registration's reach is a few of the frames' pixels. What lies beyond it shows in the reduced images.
+    if share > 0.002 or expected.scale < 0.2 or not movement or movement.matched_share < 0.7:
+        coarse = _coarse_movement(expected, seen)
+        far, far_px = _left_to_reseat(coarse, 1 / expected.scale)
+        if far_px * expected.scale > _LEFT_OVER_VIEW_PX and far_px > shift_px:
+            regions, shift_px = far, far_px
+        regions = regions if len(regions) else far
+    blur_px = float(np.sqrt(abs(np.mean(movement.blur_px2)))) if movement else 0.0
+    return Displacement(regions, shift_px, blur_px, unmatched, share, expected.shot.record.shape[1])
 
 
 def check_alignment(
-    pass_: str,
-    condition: str,
-    before: list[tuple[Shot, float]],
-    after: Shot,
-    gain: float | tuple[float, ...],
-    max_shift_px: float,
-    pictures: Pictures,
+    pass_: Pass, condition: str, displacement: Displacement, seen: View, limits: Limits, pictures: Pictures
 ) -> list[Finding]:
-    """Where nothing has changed, `after` over `gain` is the sum of the earlier shots, each times its factor."""
-    glossy = pass_ == "specular"
-    max_shift_px *= _GLOSS_ALLOWANCE if glossy else 1
-    models = [shot.record.noise.of_mean(shot.record.frames).scaled(factor) for shot, factor in before]
-    later = after.image()
-    later /= np.array(gain, np.float32)
-    displacement = measure_displacement(
-        bayer.demosaic(
-            np.sum([shot.mosaic() * np.float32(f) for shot, f in before], axis=0), after.record.pattern
-        ),
-        later,
-        NoiseModel(max(model.shot for model in models), sum(model.read for model in models)),
-        after.record.noise.of_mean(after.record.frames).scaled(1 / float(np.mean(gain))),
-        glossy=glossy,
-    )
     return [
-        pictures.illustrate(finding, lambda: displacement.draw(later, max_shift_px))
-        for finding in displacement.findings(f"{pass_} {condition}", max_shift_px, retake(pass_))
+        pictures.illustrate(finding, lambda: displacement.draw(seen, limits))
+        for finding in displacement.findings(pass_, (condition,), limits)
     ]
 
 
-def check_shape(gray: Views, color: Views, pictures: Pictures, *, with_balance: bool) -> list[Finding]:
-    """Paint cancels from the ratio of the two white lamps, so a change in it is a missing or a wrong object.
+def check_shape(gray: Views, color: Views, limits: Limits, pictures: Pictures) -> list[Finding]:
+    """Paint cancels from the ratio of two white lamps, so a change in it is a wrong object, or a lamp that moved.
 
-    A change of the whole ratio is one lamp's drift, which is all that can be said of it without unpainted areas.
+    `gray` shows what the color shots would be without paint.
     """
-    lamps = single_lights(WHITE)
-    if not set(lamps) <= gray.keys() & color.keys():
+    singles = [name for name in white_conditions(color) if len(single_lights(name)) == 1]
+    lamps = list({lamps_of(name): name for name in singles}.values())
+    if len(lamps) < 2:
         return []
-    left, right, new_left, new_right = (views[lamp] for views in (gray, color) for lamp in lamps)
-    lit = left.lit & right.lit & new_left.lit & new_right.lit
-    if not lit.any():
-        return []
-    change = np.zeros(lit.shape, np.float32)
-    change[lit] = np.log(
-        left.brightness[lit] * new_right.brightness[lit] / right.brightness[lit] / new_left.brightness[lit]
+    before, after = (
+        np.stack([cv2.blur(views[name].image, (3, 3)) / gray[name].bright_level for name in lamps])
+        for views in (gray, color)
     )
-    middle = float(np.median(change[lit]))
-    drift = np.exp(-middle) * left.shot.gain_over(new_left.shot) / right.shot.gain_over(new_right.shot) - 1
-    limit = MAX_LAMP_DRIFT + shutter_slack(left, new_left) + shutter_slack(right, new_right)
-    change = np.abs(change - middle) * lit
-    share = (
-        cv2.erode((change > _RESHAPED_LOG_RATIO).view(np.uint8), np.ones((3, 3), np.uint8)).sum() / lit.sum()
-    )
+    light = np.maximum(before.sum(axis=0), 1e-3)
+    paint = np.maximum(after.sum(axis=0) / light, 0)
+    error = brightness(np.abs(after - paint * before).max(axis=0)) / np.maximum(brightness(paint), 0.5)
+    lit = (brightness(light) > 0.15) & np.all([color[name].unclipped for name in lamps], axis=0)
+    # Bounced light stays under the first of these, and a lamp's slight unevenness under the second.
+    excess = error / (0.04 + 0.06 * brightness(light)) * lit
+    share = share_of(grown(excess > 1, -1), lit)
     message = f"The lamps fall differently on {share:.1%} of the scene than in the gray pass."
-    remedy = f"Put every object of this scene in its place, then {retake('color')}."
-    finding = judged("displacement", "color shape", share, MAX_RESHAPED_SHARE, message, remedy)
-    shape = pictures.illustrate(finding, lambda: preview.heat_map(change, 0, 2 * _RESHAPED_LOG_RATIO))
-    return [shape, balance_finding(drift, limit)] if with_balance else [shape]
+    remedy = f"Put every object of this scene, and the lamps, in their places, then {AGAIN}."
+    finding = Subject("displacement", "color").judged(share, limits.mismatch_share, message, remedy)
+    return [pictures.illustrate(finding, lambda: preview.heat_map(excess, 0, 2))]
+
+
+def _lost_edges(expected: View, seen: View) -> Mask:
+    """Paint adds edges and changes their contrast, but hardly ever hides one in all three channels."""
+
+    def edges(view: View, floor: float) -> Array:
+        return slope(np.log(np.maximum(smoothed(view.image), 0) + np.float32(floor * view.bright_level)))
+
+    before = brightness(edges(expected, 0.1))
+    after = cv2.dilate(strongest(edges(seen, 0.02)), np.ones((3, 3), np.uint8))
+    lost = (before > _CLEAR_EDGE) & (after < before / 3) & ~grown(~seen.unclipped, 2)
+    lost[:3] = lost[-3:] = lost[:, :3] = lost[:, -3:] = False
+    return grown(lost, 1)
+
+
+def _coarse_movement(expected: View, seen: View) -> Movement:
+    rows, columns = expected.image.shape[:2]
+    tiles = Tiles.on_edges(expected.brightness, (rows, columns))
+
+    def patches(view: View) -> Patches:
+        read = float(view.variance(np.zeros(1))[0])
+        plane = smoothed(tiles.gather(np.ascontiguousarray(view.image[..., 1])))
+        return Patches(plane, (float(view.variance(np.ones(1))[0]) - read, read))
+
+    return find_movement(tiles.measure(patches(expected), patches(seen)), (rows, columns), _LEFT_OVER_VIEW_PX)
+
+
+def _left_to_reseat(movement: Movement, scale: float) -> tuple[Array, float]:
+    """The regions, and the largest shift. That of the image as a whole costs nothing while it is within reach."""
+    whole_px = movement.usual_px(0)
+    repaired = scale == 1 and whole_px < REACH_PX + 0.5
+    size, rows = movement.shifts.spacing, []
+    for layer, members in enumerate(movement.members):
+        centres = movement.shifts.centres[members]
+        shifts = movement.at(centres, layer) - repaired * movement.at(centres)
+        rows.append(np.column_stack([centres - size / 2, np.full(len(centres), size), shifts]))
+    # An object's long shadow may move further than it does, but holds fewer tiles.
+    objects = [layer for layer in range(1, len(rows)) if 2 * len(rows[layer]) >= max(map(len, rows[1:]))]
+    shifts_px = [movement.usual_px(layer, against_whole=True) for layer in objects]
+    return np.vstack(rows) * scale, scale * max([whole_px * (not repaired), *shifts_px])

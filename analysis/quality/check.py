@@ -3,30 +3,25 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from analysis.arrays import Mask
 from analysis.dataset import Scene
 from analysis.dataset.records import Pass
 from analysis.errors import InputError
-from analysis.lighting import DARK, single_lights
+from analysis.lighting import DARK
 from analysis.options import TruthOptions
 from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
-from analysis.quality import drift, highlights
-from analysis.quality.additivity import check_additivity, sum_factors
-from analysis.quality.alignment import check_alignment, check_shape, conditions_to_align, sums_to_align
+from analysis.quality import passes
+from analysis.quality.advice import advise
 from analysis.quality.bracket import check_bracket
 from analysis.quality.duplicates import check_duplicates
-from analysis.quality.filters import check_filters
-from analysis.quality.findings import Finding, judged, note
+from analysis.quality.findings import Finding, Subject, with_retakes
 from analysis.quality.pictures import Pictures
 from analysis.quality.shot_checks import check_shot
-from analysis.quality.unpainted import LEAST_UNPAINTED_SHARE, Gain, find_change, measure_gain
-from analysis.quality.verdict import Verdict, verdict_entry
-from analysis.quality.views import View, Views, patch_mask
+from analysis.quality.verdict import Verdict, options_of, verdict_entry
+from analysis.repair import summary
+from analysis.repair.measure import GrayPass, Measurements
 from analysis.shots import develop_pass, develop_shots
-
-_LARGEST_CORRECTION = 0.1
-_LEAST_PAINTED_SHARE = 0.002
+from analysis.views import View, Views
 
 
 def check_scene(scene: Scene, options: TruthOptions, progress: Progress = silent) -> Verdict:
@@ -35,13 +30,13 @@ def check_scene(scene: Scene, options: TruthOptions, progress: Progress = silent
         raise InputError(f"{scene.name} has no finished pass to check.", "Sweep its gray pass first.")
 
     def build(out: Path) -> Verdict:
-        checks = _Checks(scene, options, progress, Pictures(scene, out))
-        checks.run()
-        return Verdict(
-            findings=checks.findings, color_gains=checks.color_gains, specular_gains=checks.specular_gains
-        )
+        return _Checks(scene, options_of(scene, options), progress, Pictures(scene, out)).verdict()
 
     return verdict_entry(scene, options).get(build)
+
+
+def polarizers_turned(scene: Scene) -> dict[str, bool]:
+    return {name: burst.polarizer == "parallel" for name, burst in scene.bursts("specular").items()}
 
 
 @dataclass
@@ -51,31 +46,41 @@ class _Checks:
     progress: Progress
     pictures: Pictures
     findings: list[Finding] = field(default_factory=list)
-    color_gains: dict[str, float] = field(default_factory=dict)
-    specular_gains: dict[str, tuple[float, float, float]] = field(default_factory=dict)
 
-    def run(self) -> None:
-        gray, color, specular = self._views("gray"), self._views("color"), self._views("specular")
-        self.progress(f"Checking {self.scene.name}", 0, 1)
-        self.findings += check_duplicates(self.scene)
-        if gray:
-            for pair in sums_to_align(self.scene.bursts("gray")):
-                self._align("gray", pair, [gray[light] for light in single_lights(pair)], gray[pair], None)
-            self._crossed_pass("gray", gray, None)
-            self.findings.append(highlights.check_glints("gray", gray, None, self.pictures))
-            if self.scene.depth_take() is None:
-                self.findings.append(note("depth", "gray", "No depth was taken."))
-        if color:
-            matched = self._comparable("color", color, "gray", gray)
-            self._crossed_pass("color", color, self._against_gray(gray, color) if matched else None)
-        if specular and self._comparable("specular", specular, "color", color):
-            self._against_color(color, specular)
-        elif color and not specular:
-            self.findings.append(
-                note("specular", "specular", "There is no specular pass, so no specular layer.")
-            )
-        for condition, slices in self.scene.brackets().items():
-            self.findings.append(check_bracket(condition, develop_shots(self.scene, slices, self.progress)))
+    def verdict(self) -> Verdict:
+        scene, options, pictures = self.scene, self.options, self.pictures
+        views: dict[Pass, Views] = {name: self._views(name) for name in ("gray", "color", "specular")}
+        self.progress(f"Checking {scene.name}", 0, 1)
+        self.findings += check_duplicates(scene)
+        repairs, measured = summary.of_bursts(views), None
+        if views["gray"]:
+            gray = GrayPass(views["gray"], options)
+            self.findings += passes.check_gray_pass(gray, options, pictures)
+            repairs += summary.of_gray_pass(gray)
+            if scene.depth_take() is None:
+                self.findings.append(Subject("depth", "gray").found("note", "No depth was taken."))
+            if not views["color"]:
+                self.findings += advise(gray.views, options)
+        if self._comparable("color", "gray", views):
+            specular = views["specular"] if self._comparable("specular", "color", views) else {}
+            measured = Measurements.of(gray, views["color"], specular, polarizers_turned(scene), options)
+            self.findings += passes.check_color_pass(measured.color, options, pictures)
+            self.findings += passes.check_specular_pass(measured, options, pictures)
+            repairs += summary.of_painted_passes(measured)
+            if not views["specular"]:
+                message = "There is no specular pass, so no specular layer."
+                self.findings.append(Subject("specular", "specular").found("note", message))
+        for name, slices in scene.brackets().items():
+            references = [views[pass_][name].shot for pass_ in ("color", "gray") if name in views[pass_]]
+            if scene.record.painted_utc and name not in views["color"]:
+                references = []
+            shots = develop_shots(scene, slices, self.progress)
+            self.findings += check_bracket(name, shots, references, options.limits, pictures)
+        return Verdict(
+            findings=with_retakes(self.findings),
+            repairs=repairs,
+            corrections=measured and measured.corrections,
+        )
 
     def _views(self, pass_: Pass) -> Views:
         bursts, shots = self.scene.bursts(pass_), develop_pass(self.scene, pass_, self.progress)
@@ -85,7 +90,7 @@ class _Checks:
             )
         views = dict(zip(shots, threaded_map(View.of, shots.values()), strict=True))
         for condition, view in views.items():
-            self.findings += check_shot(pass_, condition, view, self.options.min_snr)
+            self.findings += check_shot(pass_, condition, view, self.options)
         if without := [name for name, burst in bursts.items() if burst.darks() is None]:
             unused = any(step.condition == DARK for name in without for step in bursts[name].take.plan.steps)
             cause = (
@@ -94,108 +99,23 @@ class _Checks:
                 else "There are no darks"
             )
             message = f"{cause}, so light leaks and hot pixels go unseen."
-            self.findings.append(
-                Finding(check="darks", where=pass_, level="warning" if unused else "note", message=message)
-            )
+            self.findings.append(Subject("darks", pass_).found("warning" if unused else "note", message))
         return views
 
-    def _crossed_pass(self, pass_: Pass, views: Views, unpainted: Mask | None) -> None:
-        self.findings += check_additivity(pass_, views, self.pictures) + check_filters(
-            pass_, views, unpainted
-        )
-
-    def _comparable(self, pass_: Pass, views: Views, earlier: Pass, earlier_views: Views) -> bool:
-        obstacle = None
-        if not views.keys() & earlier_views.keys():
-            self.findings.append(note("setup", pass_, f"No condition of it is in the {earlier} pass yet."))
+    def _comparable(self, pass_: Pass, earlier: Pass, views: dict[Pass, Views]) -> bool:
+        """Passes of different setups are compared like any others: the frames show whether they match."""
+        if not views[pass_]:
             return False
-        if self.scene.setup_of(pass_) != self.scene.setup_of(earlier):
-            own, other = self.scene.setup_of(pass_), self.scene.setup_of(earlier)
-            obstacle = f"It belongs to {own}, and the {earlier} pass to {other}."
-        elif len({view.shot.record.shape for view in (*views.values(), *earlier_views.values())}) > 1:
-            obstacle = f"Its frames differ in size from those of the {earlier} pass."
-        if obstacle:
-            remedy = "Such passes are never compared."
-            self.findings.append(
-                Finding(check="setup", where=pass_, level="fail", message=obstacle, remedy=remedy)
-            )
-        return obstacle is None
-
-    def _against_gray(self, gray: Views, color: Views) -> Mask | None:
-        """Returns the unpainted area, if there is enough of it."""
-        conditions = [condition for condition in color if condition in gray]
-        change = find_change(gray, color)
-        witnesses = patch_mask(self.options.witnesses, change.lit.shape)
-        share = change.unpainted.sum() / max(change.lit.sum(), 1)
-        enough = share >= LEAST_UNPAINTED_SHARE
-        measured: dict[str, Gain] = {}
-        for condition in conditions:
-            areas = (witnesses, change.unpainted & enough)
-            gain = next(
-                filter(None, (measure_gain(gray[condition], color[condition], a) for a in areas)), None
-            )
-            correction = gain.overall if gain and abs(gain.overall - 1) < _LARGEST_CORRECTION else 1.0
-            self.color_gains[condition] = correction * color[condition].shot.gain_over(gray[condition].shot)
-            measured |= {condition: gain} if gain else {}
-        self.findings += drift.check_drift(gray, color, measured) + drift.check_balance(
-            gray, color, change.unpainted
-        )
-        if not measured:
-            message = f"Only {share:.1%} of the lit area looks as in the gray pass, too little to compare."
-            remedy = "Check that this is the right scene, with the same lamps; or declare witness patches."
-            self.findings.append(
-                judged(
-                    "lamp-drift",
-                    "color",
-                    1 - share,
-                    1 - LEAST_UNPAINTED_SHARE,
-                    message,
-                    remedy,
-                    level="warning",
-                )
-            )
-        self.findings.append(drift.check_interreflection(change, self.pictures))
-        self.findings.append(
-            highlights.check_glints("color", color, highlights.beyond_paint(gray, color), self.pictures)
-        )
-        self.findings += check_shape(gray, color, self.pictures, with_balance=not measured)
-        if share > 1 - _LEAST_PAINTED_SHARE:
-            message, remedy = "Nothing looks painted.", "Check that these are the painted objects."
-            self.findings.append(
-                Finding(check="paint", where="color", level="warning", message=message, remedy=remedy)
-            )
-        for condition in conditions_to_align(self.scene.bursts("gray"), self.scene.bursts("color")):
-            self._align("color", condition, [gray[condition]], color[condition], self.color_gains[condition])
-        return change.unpainted if enough else None
-
-    def _against_color(self, color: Views, specular: Views) -> None:
-        bursts = self.scene.bursts("specular")
-        conditions = [condition for condition in specular if condition in color]
-        for condition in conditions:
-            crossed, uncrossed = color[condition], specular[condition]
-            gain = highlights.diffuse_gain(
-                crossed, uncrossed, patch_mask(self.options.witnesses, crossed.image.shape)
-            )
-            self.specular_gains[condition] = (gain[0], gain[1], gain[2])
-            polarizer = bursts[condition].polarizer
-            self.findings += highlights.check_specular(condition, crossed, uncrossed, gain, polarizer)
-        for condition in conditions_to_align(self.scene.bursts("color"), bursts):
-            self._align(
-                "specular", condition, [color[condition]], specular[condition], self.specular_gains[condition]
-            )
-
-    def _align(
-        self,
-        pass_: Pass,
-        condition: str,
-        before: list[View],
-        after: View,
-        gain: float | tuple[float, ...] | None,
-    ) -> None:
-        """Without a gain, the earlier views are single lights that add up to the later one."""
-        factors = [1.0] if gain else sum_factors(after, before[0], before[1])
-        shots = [(view.shot, factor) for view, factor in zip(before, factors, strict=True)]
-        limit_px = self.options.max_shift_px
-        self.findings += check_alignment(
-            pass_, condition, shots, after.shot, gain or 1, limit_px, self.pictures
-        )
+        subject = Subject("setup", pass_)
+        if not views[pass_].keys() & views[earlier].keys():
+            self.findings.append(subject.found("note", f"No condition of it is in the {earlier} pass yet."))
+            return False
+        sensors = {
+            (v.shot.record.shape, v.shot.record.pattern)
+            for name in (pass_, earlier)
+            for v in views[name].values()
+        }
+        if len(sensors) > 1:
+            message = f"Its frames differ in size from those of the {earlier} pass."
+            self.findings.append(subject.found("fail", message, "Retake it with the camera of that pass."))
+        return len(sensors) == 1

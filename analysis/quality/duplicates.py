@@ -2,7 +2,7 @@
 
 from analysis.dataset import Scene
 from analysis.dataset.records import TRUTH_PASSES
-from analysis.quality.findings import Finding
+from analysis.quality.findings import Finding, Subject
 
 
 def check_duplicates(scene: Scene) -> list[Finding]:
@@ -20,7 +20,5 @@ def check_duplicates(scene: Scene) -> list[Finding]:
                     else "It holds a file twice."
                 )
                 remedy = "Import the right files with --retake."
-                findings.append(
-                    Finding(check="duplicate", where=where, level="fail", message=message, remedy=remedy)
-                )
+                findings.append(Subject("duplicate", pass_, (condition,)).found("fail", message, remedy))
     return findings

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from analysis.arrays import Array, Mask
-from analysis.lighting import LEFT_FILTERS, OPAQUE, RIGHT_FILTERS
-from analysis.quality.findings import Finding, judged, note, retake
-from analysis.quality.views import Views
+from analysis.arrays import Array
+from analysis.dataset.records import Pass
+from analysis.lighting import FILTERS, LEFT_FILTERS, OPAQUE, RIGHT_FILTERS
+from analysis.quality.findings import AGAIN, Finding, Subject
+from analysis.views import Views
 
 _RED, _GREEN, _BLUE = range(3)
 _EXPECTED = (
@@ -22,17 +23,18 @@ of these two channels above the second's. Every other arrangement of a wheel bre
 LEAST_CONTRAST = 1.03
 
 
-def check_filters(pass_: str, views: Views, unpainted: Mask | None) -> list[Finding]:
+def check_filters(pass_: Pass, views: Views) -> list[Finding]:
     colours = {}
     for condition, view in views.items():
-        area = view.unclipped if unpainted is None else view.unclipped & unpainted
-        colours[condition] = np.maximum(view.image[area].sum(axis=0, dtype=np.float64), 1e-9)
+        colours[condition] = np.maximum(view.image[view.unclipped].sum(axis=0, dtype=np.float64), 1e-9)
     findings = [finding for rule in _EXPECTED if (finding := _compare(pass_, colours, *rule))]
-    return findings or [note("filters", pass_, "Not checked: no two conditions differ in one filter alone.")]
+    return findings or [
+        Subject("filters", pass_).found("note", "Not checked: no two conditions differ in one filter alone.")
+    ]
 
 
 def _compare(
-    pass_: str, colours: dict[str, Array], first: str, second: str, more: int, less: int, adjective: str
+    pass_: Pass, colours: dict[str, Array], first: str, second: str, more: int, less: int, adjective: str
 ) -> Finding | None:
     """Compares the filters alone if they were shot so, and otherwise beside one same light of the other lamp."""
     on_left = first in LEFT_FILTERS
@@ -42,14 +44,14 @@ def _compare(
             ratios = [colours[name][more] / colours[name][less] for name in names]
             contrast = ratios[0] / ratios[1]
             alone = other == OPAQUE
-            return judged(
-                "filters",
-                f"{pass_} {first} and {second}",
+            return Subject(
+                "filters", pass_, tuple(c for c in colours if {first, second} & set(FILTERS[c]))
+            ).judged(
                 1 / contrast,
                 1 / LEAST_CONTRAST if alone else LEAST_CONTRAST,
                 f"{names[0]} should be {adjective} than {names[1]}; its {'RGB'[more]}/{'RGB'[less]} ratio is "
                 f"{contrast:.2f} times as high.",
                 f"Put the {'left' if on_left else 'right'} wheel's filters in the slots that station.toml names, "
-                f"then {retake(pass_)}.",
+                f"then {AGAIN}.",
             )
     return None

@@ -1,16 +1,23 @@
 """What a check reports."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal
 
-from analysis.dataset.records import Record
+from analysis.dataset.records import Pass, Record
 
 Level = Literal["ok", "note", "warning", "fail"]
+AGAIN = "{again}"
+"""Stands in a remedy for what to shoot again, which is known only once every check has run."""
 
 
 class Finding(Record):
     check: str
+    pass_: Pass
+    conditions: tuple[str, ...]
+    """Those that it affects; none if it is about the pass as a whole."""
     where: str
-    """The pass, and the condition or lamp."""
+    """The two above, in words."""
     level: Level
     message: str
     value: float | None = None
@@ -23,34 +30,52 @@ class Finding(Record):
         return f"{self.where}: {self.message} {self.remedy}".strip()
 
 
-def judged(
-    check: str,
-    where: str,
-    value: float,
-    threshold: float,
-    message: str,
-    remedy: str,
-    *,
-    level: Level = "fail",
-) -> Finding:
-    """A finding at `level` when the value is above its threshold, and otherwise fine."""
-    fine = value <= threshold
-    return Finding(
-        check=check,
-        where=where,
-        level="ok" if fine else level,
-        message=message,
-        value=float(value),
-        threshold=float(threshold),
-        remedy="" if fine else remedy,
-    )
+@dataclass(frozen=True)
+class Subject:
+    """What a check is looking at."""
+
+    check: str
+    pass_: Pass
+    conditions: tuple[str, ...] = ()
+
+    def judged(
+        self, value: float, threshold: float, message: str, remedy: str, *, level: Level = "fail"
+    ) -> Finding:
+        """A finding at `level` when the value is above its threshold, and otherwise fine."""
+        finding = self.found(level, message, remedy) if not value <= threshold else self.found("ok", message)
+        return finding.model_copy(update={"value": float(value), "threshold": float(threshold)})
+
+    def found(self, level: Level, message: str, remedy: str = "") -> Finding:
+        where = f"{self.pass_} {', '.join(self.conditions)}".strip()
+        return Finding(
+            check=self.check,
+            pass_=self.pass_,
+            conditions=self.conditions,
+            where=where,
+            level=level,
+            message=message,
+            remedy=remedy,
+        )
 
 
-def note(check: str, where: str, message: str) -> Finding:
-    return Finding(check=check, where=where, level="note", message=message)
+def with_retakes(findings: Iterable[Finding]) -> list[Finding]:
+    """Has each remedy name all that failed in its pass, so that one retake mends it."""
+    findings = list(findings)
 
+    def again(finding: Finding) -> str:
+        alike = [
+            finding,
+            *(f for f in findings if f.pass_ == finding.pass_ and f.level == finding.level == "fail"),
+        ]
+        names = dict.fromkeys(name for other in reversed(alike) for name in reversed(other.conditions))
+        some = (
+            f" --conditions {','.join(reversed(names))}" if all(other.conditions for other in alike) else ""
+        )
+        return f"sweep the {finding.pass_} pass with --retake{some}"
 
-def retake(pass_: str, *conditions: str) -> str:
-    return f"sweep the {pass_} pass with --retake" + (
-        f" --conditions {','.join(conditions)}" if conditions else ""
-    )
+    return [
+        finding.model_copy(update={"remedy": finding.remedy.replace(AGAIN, again(finding))})
+        if AGAIN in finding.remedy
+        else finding
+        for finding in findings
+    ]

@@ -4,56 +4,52 @@ import cv2
 import numpy as np
 
 from analysis import preview
-from analysis.arrays import Array, Mask
-from analysis.dataset.records import Polarizer
-from analysis.lighting import PAIRS
-from analysis.quality.alignment import reference_condition
-from analysis.quality.findings import Finding, judged, retake
+from analysis.arrays import Array
+from analysis.dataset.records import Pass
+from analysis.lighting import lamps_of, reference_condition, single_lights
+from analysis.options import Limits
+from analysis.quality.findings import AGAIN, Finding, Subject
 from analysis.quality.pictures import Pictures
-from analysis.quality.views import View, Views, block_means
+from analysis.repair.sheen import Sheen
+from analysis.views import View, Views, block_means, share_of
 
-MAX_GLINT = 0.12
-"""Of the bright level: about where the objects' own highlights reach 1% of their diffuse light."""
-_ONE_LAMP_ALLOWANCE = 5
-"""With one lamp, the tip of something may stand lit inside a shadow."""
-LEAST_HIGHLIGHT = 0.04
-MAX_NEGATIVE_SHARE = 0.02
-MAX_ROTATED_GAIN_ERROR = 0.15
-_MATTE_SHARE = 0.3
-_BLOCK = 3
+_WARNING_SHARE = 0.25
+"""Of the limit. From about there, the objects' own highlights reach a percent of their diffuse light."""
 _WHITE_OVER_GRAY = 4
+_LEAST_HIGHLIGHT = 0.04
+_BLOCK = 3
 
 
-def check_glints(pass_: str, views: Views, area: Mask | None, pictures: Pictures) -> Finding:
-    """The chrome sphere shows a polarizer's error long before the objects do."""
-    condition = reference_condition(list(views))
-    glints = _glints(views[condition]) * (1 if area is None else area)
-    value = max(float(glints.max()), 0.0)
-    finding = judged(
-        "leftover-highlight",
-        f"{pass_} {condition}",
-        value,
-        MAX_GLINT * (1 if condition in PAIRS else _ONE_LAMP_ALLOWANCE),
-        f"The strongest glint reaches {value:.0%} of the scene's bright level.",
-        f"Cross the polarizers with `station calibrate polarizer`, then {retake(pass_)}.",
-    )
-    return pictures.illustrate(finding, lambda: _circled(views[condition], glints))
+def check_glints(
+    pass_: Pass, views: Views, unpainted: Views | None, limits: Limits, pictures: Pictures
+) -> Finding:
+    """The chrome sphere shows a polarizer's error long before the objects do. `unpainted` goes with a color pass.
 
-
-def beyond_paint(gray: Views, color: Views) -> Mask:
-    """Where the color pass is brighter than even white paint could make the gray one."""
-    shared = [condition for condition in color if condition in gray]
-    before = sum(gray[condition].brightness for condition in shared)
-    after = sum(color[c].brightness * gray[c].shot.gain_over(color[c].shot) for c in shared)
-    return np.asarray(after > _WHITE_OVER_GRAY * before)
-
-
-def _glints(view: View) -> Array:
-    """How far each pixel outshines the whole ring around it, as a glint on dark chrome does and an edge cannot."""
+    A small white mark on black looks the same, but is no brighter than other white things, and shows under every lamp.
+    """
+    name = reference_condition(views)
+    view = views[name]
     ring = cv2.circle(np.zeros((7, 7), np.uint8), (3, 3), 3, 1)
-    return np.asarray(
-        (view.brightness - 2 * cv2.dilate(view.brightness, ring)) / max(view.bright_level, 1e-6)
+    level = (unpainted or views)[name].bright_level
+    glints = (view.brightness - 2 * cv2.dilate(view.brightness, ring)) / level
+    lamps = [views[light] for light in single_lights(name) if light in views and len(lamps_of(name)) > 1]
+    if unpainted:
+        glints *= view.brightness > _WHITE_OVER_GRAY * unpainted[name].brightness
+    elif len(lamps) > 1:
+        by_lamp = np.sort([lamp.brightness / lamp.bright_level for lamp in lamps], axis=0)
+        glints *= (by_lamp[-1] > 3 * by_lamp[-2]) | (glints > limits.glint)
+    else:
+        glints *= view.brightness > 1.2 * level
+    value = max(float(glints.max()), 0.0)
+    fails = value > limits.glint
+    finding = Subject("leftover-highlight", pass_).judged(
+        value,
+        limits.glint * (1 if fails else _WARNING_SHARE),
+        f"The strongest glint reaches {value:.0%} of the scene's bright level.",
+        "Cross the polarizers with `station calibrate polarizer`" + (f", then {AGAIN}." if fails else "."),
+        level="fail" if fails else "warning",
     )
+    return pictures.illustrate(finding, lambda: _circled(view, glints))
 
 
 def _circled(view: View, glints: Array) -> Array:
@@ -61,62 +57,49 @@ def _circled(view: View, glints: Array) -> Array:
     return np.asarray(cv2.circle(picture, cv2.minMaxLoc(glints)[3], 8, (255, 50, 50), 1))
 
 
-def diffuse_gain(crossed: View, uncrossed: View, witnesses: Mask) -> Array:
-    """Per channel, how much brighter diffuse light is in the uncrossed shot, exposure included.
-
-    Taken on the witness patches, or else on the least glossy part of the scene. Turning the polarizer
-    should leave only the exposure, but shutter times are nominal; removing it passes 2.5 times as much.
-    """
-    usable = crossed.lit & uncrossed.unclipped
-    matte = usable & witnesses
-    if not matte.any() and usable.any():
-        # Judged by each pixel's neighbours, so that its own noise does not choose it.
-        around = np.ones((7, 7), np.float32)
-        around[3, 3] = 0
-        after, before = (
-            cv2.filter2D(view.brightness * usable, -1, around)[usable] for view in (uncrossed, crossed)
-        )
-        ratio = np.divide(after, before, out=np.full_like(after, np.inf), where=before > 0)
-        matte[usable] = ratio <= np.quantile(ratio, _MATTE_SHARE, method="lower")
-    after, before = (view.image[matte].sum(axis=0, dtype=np.float64) for view in (uncrossed, crossed))
-    nominal = np.full(3, uncrossed.shot.gain_over(crossed.shot))
-    return np.asarray(np.divide(after, before, out=nominal, where=(before > 0) & (after > 0)))
-
-
 def check_specular(
-    condition: str, crossed: View, uncrossed: View, gain: Array, polarizer: Polarizer
+    condition: str, diffuse: View, uncrossed: View, sheen: Sheen, limits: Limits, *, turned: bool
 ) -> list[Finding]:
-    where, again = f"specular {condition}", retake("specular", condition)
-    diffuse = block_means(crossed.brightness, _BLOCK)
-    specular = (block_means((uncrossed.image / gain).mean(axis=2), _BLOCK) - diffuse) / max(
-        crossed.bright_level, 1e-6
-    )
-    usable = block_means(crossed.unclipped & uncrossed.unclipped, _BLOCK) == 1
-    negative = float(np.mean(usable & (specular < -LEAST_HIGHLIGHT)))
+    """`diffuse` shows the diffuse light that the uncrossed shot is taken to hold."""
+    subject = Subject("specular", "specular", (condition,))
+    matte, seen = (block_means(view.image, _BLOCK) / diffuse.bright_level for view in (diffuse, uncrossed))
+    lit = block_means(diffuse.lit & uncrossed.unclipped, _BLOCK) == 1
+    # Diffuse light leaves a surface partly polarized, so a turned polarizer takes up to a fifth of it at a slant.
+    lacking = (0.75 * matte - seen > _LEAST_HIGHLIGHT).any(axis=2)
+    negative = share_of(lit & lacking, lit)
+    strongest = float((seen - matte).mean(axis=2).max())
+    gain = np.array(sheen.gain) / uncrossed.shot.gain_over(diffuse.shot)
+    visible = matte[lit].sum(axis=0) >= 0.05 * matte[lit].sum(axis=0).max()
+    tint = float(np.ptp(np.log(np.maximum(gain[visible], 1e-3))))
     findings = [
-        judged(
-            "specular",
-            where,
-            -float(specular.max()),
-            -LEAST_HIGHLIGHT,
-            f"The strongest highlight adds {specular.max():.0%} of the bright diffuse level.",
-            f"Unless the scene is wholly matte, the polarizer was still crossed: uncross it and {again}.",
+        subject.judged(
+            -strongest,
+            -_LEAST_HIGHLIGHT,
+            f"The strongest highlight adds {strongest:.0%} of the bright diffuse level.",
+            f"Unless the scene is wholly matte, the polarizer was still crossed: uncross it and {AGAIN}.",
             level="warning",
         ),
-        judged(
-            "specular",
-            where,
+        subject.judged(
             negative,
-            MAX_NEGATIVE_SHARE,
-            f"The specular layer is clearly negative on {negative:.1%} of the image.",
-            f"The light or the objects differ from the color pass: restore them and {again}.",
+            limits.negative_share,
+            f"The specular layer is clearly negative on {negative:.1%} of the lit area.",
+            f"The light or the objects differ from the color pass: restore them and {AGAIN}.",
+        ),
+        Subject("filters", "specular", (condition,)).judged(
+            max(tint, sheen.imbalance * limits.lamp_colour / limits.lamp_level),
+            limits.lamp_colour,
+            f"Against the color pass, its light differs by {tint:.0%} in colour and {sheen.imbalance:.0%} in balance.",
+            f"Put the filters and lamps back as they were, then {AGAIN}.",
         ),
     ]
-    if polarizer == "parallel":
-        error = float(np.abs(gain / uncrossed.shot.gain_over(crossed.shot) - 1).max())
-        message = f"Diffuse light changed by {error:.0%} with the polarizer turned; that gain is divided out."
-        remedy = 'If the polarizer was removed rather than turned, set [specular] method = "remove".'
-        findings.append(
-            judged("specular", where, error, MAX_ROTATED_GAIN_ERROR, message, remedy, level="warning")
+    if turned:
+        change = float(np.expm1(abs(np.log(gain[visible].mean()))))
+        message = (
+            f"Diffuse light changed by {change:.0%} with the polarizer turned; that gain is divided out."
         )
+        remedy = 'If the polarizer was removed rather than turned, set [specular] method = "remove".'
+        findings.append(subject.judged(change, limits.lamp_level, message, remedy, level="warning"))
+    if not sheen.from_paint:
+        message = "There is too little saturated paint to tell sheen from diffuse light, so faint gloss may be missed."
+        findings.append(subject.found("note", message))
     return findings

@@ -27,7 +27,7 @@ class Pictures:
         picture = draw()
         scale = _COLUMNS / picture.shape[1]
         method = cv2.INTER_NEAREST if scale > 2 else cv2.INTER_AREA
-        name = f"findings/{finding.check}-{finding.where.replace(' ', '-')}.jpg"
+        name = f"findings/{finding.check}-{'-'.join((finding.pass_, *finding.conditions[:1]))}.jpg"
         images.write_image(
             (self.out or self.scene.derived) / name,
             cv2.resize(picture, None, fx=scale, fy=scale, interpolation=method),

@@ -6,14 +6,14 @@ from analysis.dataset import Scene
 from analysis.dataset.records import PASSES, Pass, Record, fingerprint
 from analysis.options import TruthOptions
 from analysis.quality.findings import Finding
+from analysis.repair.records import Corrections, Repair
 
 
 class Verdict(Record):
     findings: list[Finding]
-    color_gains: dict[str, float] = {}
-    """Color over gray on unpainted areas, exposure included: what `truth` divides out."""
-    specular_gains: dict[str, tuple[float, float, float]] = {}
-    """Uncrossed over crossed on matte areas, exposure included."""
+    repairs: list[Repair] = []
+    corrections: Corrections | None = None
+    """None until the gray and the color pass have a condition in common."""
 
     @property
     def failures(self) -> list[Finding]:
@@ -25,7 +25,7 @@ class Verdict(Record):
         return [str(finding) for finding in self.failures if finding not in self.failures_of("focus")]
 
     def failures_of(self, pass_: Pass) -> list[Finding]:
-        return [finding for finding in self.failures if finding.where.split()[0] == pass_]
+        return [finding for finding in self.failures if finding.pass_ == pass_]
 
     @property
     def remarks(self) -> list[Finding]:
@@ -38,10 +38,17 @@ class Verdict(Record):
         return not self.failures
 
 
+def options_of(scene: Scene, options: TruthOptions) -> TruthOptions:
+    """With the witness patches that the scene was shot with."""
+    return options.model_copy(update={"witnesses": scene.witnesses(options.witnesses)})
+
+
 def verdict_key(scene: Scene, options: TruthOptions, passes: tuple[Pass, ...] = PASSES) -> str:
     """Takes never change once accepted, so their names and times stand for their frames."""
     takes = {pass_: [(t.name, t.plan.created_utc) for t in scene.accepted_takes(pass_)] for pass_ in passes}
-    return fingerprint(recipes.VERDICT, takes, options.model_dump(exclude={"gray_paint_rgb"}))
+    return fingerprint(
+        recipes.VERDICT, takes, options_of(scene, options).model_dump(exclude={"max_uncertainty"})
+    )
 
 
 def verdict_entry(scene: Scene, options: TruthOptions) -> Entry[Verdict]:

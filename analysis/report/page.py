@@ -10,12 +10,12 @@ from analysis import files
 from analysis.cache import Entry
 from analysis.dataset import Dataset, Scene
 from analysis.dataset.records import Record
-from analysis.lighting import LEFT_FILTERS, RIGHT_FILTERS
-from analysis.quality.alignment import reference_condition
+from analysis.lighting import LEFT_FILTERS, RIGHT_FILTERS, reference_condition
 from analysis.quality.verdict import Verdict
+from analysis.report.figures import UNCERTAINTY_SHOWN
 from analysis.report.previews import previews
 from analysis.truth.extras import Extras
-from analysis.truth.layers import Truth
+from analysis.truth.scene import Truth
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -46,6 +46,7 @@ def write_report(scene: Scene, truth: Truth | None, verdict: Verdict, extras: Ex
         previews=truth and previews(truth).folder,
         detailed=detailed,
         verdict=verdict,
+        uncertainty_shown=UNCERTAINTY_SHOWN,
         notes=extras.notes,
         left_filters=LEFT_FILTERS,
         right_filters=RIGHT_FILTERS,

@@ -6,20 +6,22 @@ from analysis import images, recipes
 from analysis.cache import Entry
 from analysis.dataset.records import Record, fingerprint
 from analysis.parallel import threaded_map
-from analysis.report.figures import _pictures, display_matrix
-from analysis.truth.layers import Truth
+from analysis.report.figures import condition_pictures, display_matrix, scene_pictures
+from analysis.truth.scene import Truth
 
 
 def previews(truth: Truth) -> Entry[Record]:
-    """`<condition>-<layer>.jpg` for every layer, with `objects.jpg`; drawn now unless they are current."""
+    """`<condition>-<layer>.jpg` for every layer, with the scene's own; drawn now unless they are current."""
     matrix = display_matrix(truth)
 
     def build(out: Path) -> Record:
         def write(condition: str) -> None:
-            for name, picture in _pictures(truth, condition, matrix):
+            for name, picture in condition_pictures(truth, condition, matrix):
                 images.write_image(out / f"{name}.jpg", picture)
 
         list(threaded_map(write, truth.conditions))
+        for name, picture in scene_pictures(truth, matrix):
+            images.write_image(out / f"{name}.jpg", picture)
         return Record()
 
     key = fingerprint(recipes.PREVIEWS, truth.record.key, matrix.tolist())

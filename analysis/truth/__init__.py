@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from analysis.truth.layers import Layers, Truth, load_truth
+    from analysis.truth.layers import Layers
+    from analysis.truth.scene import Truth, load_truth
 
 __all__ = ["Layers", "Truth", "load_truth"]
 
@@ -12,6 +13,6 @@ def __getattr__(name: str) -> Any:
     """The image libraries load on first use, so that `station status` can read the records without them."""
     if name not in __all__:
         raise AttributeError(name)
-    from analysis.truth import layers
+    from analysis.truth import scene
 
-    return getattr(layers, name)
+    return getattr(scene, name)

@@ -5,23 +5,23 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis import images
-from analysis.arrays import Image
+from analysis import images, preview
 from analysis.cache import prune
 from analysis.dataset import Scene
 from analysis.dataset.records import TRUTH_PASSES
 from analysis.errors import InputError, QualityError
 from analysis.options import TruthOptions
+from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
-from analysis.quality.check import check_scene
-from analysis.quality.unpainted import white_conditions
-from analysis.quality.verdict import Verdict
-from analysis.quality.views import LIT_SHARE, VIEW_COLUMNS
+from analysis.quality.check import check_scene, polarizers_turned
+from analysis.quality.verdict import Verdict, options_of
+from analysis.repair import summary
+from analysis.repair.measure import GrayPass, Measurements
 from analysis.report.page import write_report
 from analysis.shots import Shot, develop_pass, scene_flip, shot_of, shots_folder
 from analysis.staging import clear_leftovers, locked
 from analysis.truth.extras import build_extras
-from analysis.truth.layers import Truth, stored_truth
+from analysis.truth.layers import all_channels, resized
 from analysis.truth.objects import find_objects, own_objects
 from analysis.truth.record import (
     OBJECTS_NAME,
@@ -33,6 +33,8 @@ from analysis.truth.record import (
     truth_entry,
     truth_key,
 )
+from analysis.truth.scene import Truth, stored_truth
+from analysis.views import VIEW_COLUMNS, View
 
 
 @dataclass(frozen=True)
@@ -100,11 +102,9 @@ def _build(
     verdict = check_scene(scene, options, progress)
     truth, rebuilt = None, False
     if has_truth_passes(scene):
-        if not verdict.color_gains:
+        if verdict.corrections is None:
             obstacle = next(finding for finding in verdict.failures if finding.check == "setup")
-            raise QualityError(
-                f"No ratio can be taken for {scene.name}. {obstacle}", "No override lifts this."
-            )
+            raise QualityError(f"No ratio can be taken for {scene.name}. {obstacle.message}", obstacle.remedy)
         refuse_failed(scene, verdict.truth_failures, override)
         truth = stored_truth(scene, options)
         if truth is None or truth.record.joint != joint:
@@ -131,56 +131,67 @@ def _build_layers(
     override: str | None,
     progress: Progress,
 ) -> TruthRecord:
-    key = truth_key(scene, options, joint)
+    key, options = truth_key(scene, options, joint), options_of(scene, options)
     gray, color, specular = (develop_pass(scene, pass_, progress) for pass_ in TRUTH_PASSES)
+    corrections = verdict.corrections
+    assert corrections is not None
     if joint:
         from analysis.truth.joint import fit_jointly
 
         progress(f"Fitting the lights of {scene.name}", 0, 1)
-        gray, color = fit_jointly(gray), fit_jointly(color)
-    progress(f"Finding the objects of {scene.name}", 0, 1)
-    gains = verdict.color_gains
-    shading = {condition: gray[condition].binned(VIEW_COLUMNS) for condition in gains}
-    diffuse = {condition: color[condition].binned(VIEW_COLUMNS) / gain for condition, gain in gains.items()}
-    pooled = [
-        np.sum([layer[c] for c in white_conditions(list(gains))], axis=0) for layer in (shading, diffuse)
-    ]
-    shape, own_mask = next(iter(gray.values())).record.shape, scene.own_objects_mask.exists()
-    objects = (
-        own_objects(scene, shape)
-        if own_mask
-        else find_objects(pooled[0], pooled[1], options.witnesses, shape)
-    )
-    images.write_mask(out / OBJECTS_NAME, objects)
-    return TruthRecord(
+        motions = {name: repairs.motion for name, repairs in corrections.conditions.items()}
+        gray = fit_jointly(gray, corrections.seatings)
+        color = fit_jointly({name: color[name] for name in motions}, motions)
+        # The fit evens out the shots' slight shifts, so they are registered anew.
+        views = [
+            dict(zip(p, threaded_map(View.of, p.values()), strict=True)) for p in (gray, color, specular)
+        ]
+        turned = polarizers_turned(scene)
+        corrections = Measurements.of(
+            GrayPass(views[0], options), views[1], views[2], turned, options
+        ).corrections
+    progress(f"Estimating the reflectance of {scene.name}", 0, 1)
+    record = TruthRecord(
         key=key,
         setup=scene.setup_of("gray") or "",
         takes={pass_: [take.name for take in scene.accepted_takes(pass_)] for pass_ in TRUTH_PASSES},
         options=options,
         joint=joint,
-        own_objects_mask=own_mask,
+        own_objects_mask=scene.own_objects_mask.exists(),
         failures=verdict.truth_failures,
         override=override if verdict.truth_failures else None,
+        gray_shots={name: shot.path.name for name, shot in gray.items()},
+        corrections=corrections,
         conditions={
-            condition: ConditionRecord(
-                gray=gray[condition].path.name,
-                color=color[condition].path.name,
-                color_gain=gain,
-                specular=specular[condition].path.name if condition in verdict.specular_gains else None,
-                specular_gain=verdict.specular_gains.get(condition),
-                reflectance_spread=_spread(shading[condition], diffuse[condition], pooled[0], pooled[1]),
+            name: ConditionRecord(
+                gray=gray[name].path.name,
+                color=color[name].path.name,
+                color_gain=corrections.conditions[name].color_gain,
+                specular=gloss and specular[name].path.name,
+                specular_gain=gloss and gloss.gain,
+                reflectance_spread=corrections.conditions[name].spread,
             )
-            for condition, gain in gains.items()
+            for name, gloss in ((name, repairs.gloss) for name, repairs in corrections.conditions.items())
         },
     )
-
-
-def _spread(shading: Image, diffuse: Image, pooled_shading: Image, pooled_diffuse: Image) -> float:
-    """On painted surfaces, where reflectance can depend on the light's spectrum."""
-    lit = (shading > LIT_SHARE * shading.max()) & (pooled_diffuse > LIT_SHARE * pooled_shading.max() / 4)
-    lit &= (pooled_shading > 0) & (np.abs(pooled_diffuse - pooled_shading) > 0.2 * pooled_shading)
-    ratios = diffuse[lit] / shading[lit] / (pooled_diffuse[lit] / pooled_shading[lit])
-    return float(np.median(np.abs(ratios - 1))) if ratios.size else 0.0
+    truth = Truth(scene, record)
+    best = truth.reduced
+    if record.own_objects_mask:
+        objects = own_objects(scene, truth.shape)
+    else:
+        shading, diffuse = (preview.shrink(image, VIEW_COLUMNS) for image in (best.shading, best.diffuse))
+        objects = find_objects(shading, diffuse, options.witnesses, truth.shape)
+    images.write_mask(out / OBJECTS_NAME, objects)
+    scored = resized(objects, best.valid.shape) & all_channels(best.valid)
+    if not scored.any():
+        return record.model_copy(update={"repairs": verdict.repairs})
+    change = np.abs(
+        best.diffuse[scored] / best.shading[scored] / np.maximum(best.reflectance[scored], 0.03) - 1
+    )
+    text = "Took bounced and mirrored light out of the scene's reflectance (95th percentile on the objects)"
+    stray = summary.of_scene("stray-light", 100 * float(np.percentile(change.mean(axis=1), 95)), "%", text)
+    median = float(np.median(best.uncertainty[scored]))
+    return record.model_copy(update={"repairs": verdict.repairs + stray, "median_uncertainty": median})
 
 
 def _prune_shots(truth: Truth) -> None:

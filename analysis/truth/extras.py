@@ -21,7 +21,7 @@ from analysis.errors import InputError
 from analysis.lighting import reference_condition
 from analysis.progress import Progress, silent
 from analysis.truth.calibrations import cameras_for, color_for
-from analysis.truth.layers import Truth
+from analysis.truth.scene import Truth
 
 if TYPE_CHECKING:
     from analysis.focus.scene import FocusRecord

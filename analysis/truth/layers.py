@@ -1,4 +1,4 @@
-"""The layers of the ground truth (Beigpour et al., equations 3 and 4), computed from the stored shots."""
+"""The layers of one condition (Beigpour et al., equations 3 and 4), computed from the stored shots."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,20 +6,16 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from analysis import bayer, images
-from analysis.arrays import Array, Image, Mask, Plane
-from analysis.dataset import Scene
-from analysis.errors import InputError
-from analysis.lighting import spelled_condition
+from analysis.arrays import Array, Image, Mask
 from analysis.options import TruthOptions
-from analysis.progress import Progress, silent
-from analysis.quality.unpainted import white_conditions
-from analysis.shots import Shot, shots_folder
-from analysis.truth.record import OBJECTS_NAME, ConditionRecord, TruthRecord, current_truth, truth_entry
-from analysis.truth.settings import truth_options
+from analysis.repair.apply import Reduced, Repaired
+from analysis.repair.unmended import unmended
+from analysis.shots import Shot
+from analysis.truth.record import ConditionRecord
 
 LEAST_DIFFUSE_SNR = 3.0
 """Dark paint is rightly dark, so the numerator need only be told from zero."""
+REDUCED_COLUMNS = 720
 
 
 def ratio(numerator: Image, denominator: Image, usable: Mask) -> Image:
@@ -31,30 +27,40 @@ def all_channels(valid: Mask) -> Mask:
     return valid[..., 0] & valid[..., 1] & valid[..., 2]
 
 
+def resized(mask: Mask, shape: tuple[int, ...]) -> Mask:
+    return np.asarray(
+        cv2.resize(mask.view(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST).view(bool)
+    )
+
+
 @dataclass(frozen=True)
 class Layers:
     """One condition, in linear camera RGB on its gray shot's exposure scale. Each array is made on first use."""
 
-    scene: Scene
+    name: str
+    repaired: Repaired
     record: ConditionRecord
     options: TruthOptions
 
     def shot(self, name: str) -> Shot:
-        return Shot(shots_folder(self.scene) / name)
+        return Shot(self.repaired.gray[self.name].path.with_name(name))
 
     @cached_property
     def shading(self) -> Image:
-        return self.shot(self.record.gray).image()
-
-    @cached_property
-    def diffuse(self) -> Image:
-        """Shading times reflectance."""
-        return self._scaled(self.record.color, self.record.color_gain)
+        return self.repaired.shading(self.name)
 
     @cached_property
     def reflectance(self) -> Image:
         """Relative to the gray paint: 1 where unpainted, and 0 where the shading is not valid."""
-        return ratio(self.diffuse, self.shading, self.shading_valid)
+        reflectance = self.repaired.reflectance(self.name)
+        reflectance *= self.shading_valid
+        return reflectance
+
+    @cached_property
+    def diffuse(self) -> Image:
+        """Shading times reflectance; the color shot itself where the shading is not valid."""
+        diffuse = self.repaired.painted(self.name)
+        return np.asarray(np.multiply(self.shading, self.reflectance, out=diffuse, where=self.shading_valid))
 
     @cached_property
     def illumination(self) -> Image:
@@ -68,123 +74,69 @@ class Layers:
         return np.asarray(light)
 
     @cached_property
-    def original(self) -> Image | None:
-        """Diffuse plus specular; None where the condition has no specular pass."""
-        if self.record.specular is None or self.record.specular_gain is None:
-            return None
-        return self._scaled(
-            self.record.specular, self.record.color_gain * np.array(self.record.specular_gain)
-        )
+    def specular(self) -> Image | None:
+        """None without a specular pass. Noise is left to fall below 0, since cutting it off would bias the mean."""
+        return self.repaired.gloss(self.name)
 
     @cached_property
-    def specular(self) -> Image | None:
-        """Noise is left to fall below 0, since cutting it off would bias the mean."""
-        return None if self.original is None else self.original - self.diffuse
+    def original(self) -> Image | None:
+        """Diffuse plus specular."""
+        return None if self.specular is None else self.diffuse + self.specular
 
     @cached_property
     def shading_valid(self) -> Mask:
         """(rows, columns, 3)."""
-        return self.shot(self.record.gray).trusted(self.shading, self.options.min_snr)
+        return (self.shading > self._floors[0]) & ~self.repaired.untrusted_shading(self.name)
 
     @cached_property
     def valid(self) -> Mask:
         """(rows, columns, 3): the channels in which reflectance can be trusted."""
-        color = self.shot(self.record.color)
-        return self.shading_valid & color.trusted(self.diffuse, LEAST_DIFFUSE_SNR, self.record.color_gain)
+        valid = self.shading_valid & (self.shading * self.reflectance > self._floors[1])
+        valid &= ~self.repaired.untrusted_paint(self.name)
+        if self._unmended is not None:
+            valid &= ~resized(self._unmended, valid.shape)[..., None]
+        return np.asarray(valid)
 
     @cached_property
     def mask(self) -> Mask:
         """(rows, columns): where every layer can be trusted in every channel."""
         mask = all_channels(self.valid)
-        if self.record.specular:
-            clipped = self.shot(self.record.specular).untrusted_samples().view(np.uint8)
-            mask &= ~cv2.dilate(clipped, np.ones((3, 3), np.uint8)).view(bool)
-        return mask
-
-    def _scaled(self, name: str, gain: float | Array) -> Image:
-        shot = self.shot(name)
-        mosaic = shot.mosaic()
-        for site, channel in zip(bayer.SITES, shot.record.pattern, strict=True):
-            mosaic[site] /= np.float32(np.broadcast_to(gain, 3)[channel])
-        return bayer.demosaic(mosaic, shot.record.pattern)
-
-
-@dataclass(frozen=True)
-class Truth:
-    """One scene's ground truth. `truth["OB"]` gives a condition's layers."""
-
-    scene: Scene
-    record: TruthRecord
-
-    @property
-    def conditions(self) -> tuple[str, ...]:
-        return tuple(self.record.conditions)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        layers = self[self.conditions[0]]
-        return layers.shot(layers.record.gray).record.shape
-
-    def __getitem__(self, condition: str) -> Layers:
-        record = self.record.conditions.get(spelled_condition(condition) or "")
-        if record is None:
-            raise InputError(
-                f"{self.scene.name} has no truth under {condition}.", f"It has {', '.join(self.conditions)}."
-            )
-        return Layers(self.scene, record, self.record.options)
-
-    @property
-    def reflectance(self) -> Image:
-        """One reflectance for the scene, pooled over the white conditions: under coloured light it differs."""
-        return self._pooled[0]
-
-    @property
-    def reflectance_valid(self) -> Mask:
-        """(rows, columns, 3)."""
-        return self._pooled[1]
+        return mask & ~self.repaired.untrusted_gloss(self.name) if self.record.specular else mask
 
     @cached_property
-    def objects(self) -> Mask:
-        return images.read_mask(truth_entry(self.scene, self.record.key).path(OBJECTS_NAME))
+    def reduced(self) -> Reduced:
+        """Small enough for pictures, and for what changes only slowly over the scene."""
+        return self.repaired.reduced(self.name, REDUCED_COLUMNS)
 
     @cached_property
-    def depth_mm(self) -> Plane | None:
-        """Dense estimated depth along the colour camera's axis; None without depth or a camera calibration."""
-        from analysis.truth.extras import dense_depth
+    def reduced_valid(self) -> Mask:
+        """As `valid`, but blind to single clipped samples."""
+        valid = (self.reduced.shading > self._floors[0]) & (self.reduced.diffuse > self._floors[1])
+        return np.asarray(valid if self._unmended is None else valid & ~self._unmended[..., None])
 
-        path = dense_depth(self).files.get("depth.tif")
-        return images.read_depth(path) if path else None
+    def noise(self, shading: Image, reflectance: Image) -> Array:
+        """The variance of `shading * reflectance` that comes from the two shots' noise."""
+        gray, color = (shots[self.name].record for shots in (self.repaired.gray, self.repaired.color))
+        paint = color.noise.of_mean(color.frames).scaled(1 / self.record.color_gain)
+        return paint.variance(shading * reflectance) + reflectance**2 * gray.noise.of_mean(
+            gray.frames
+        ).variance(shading)
 
     @cached_property
-    def _pooled(self) -> tuple[Image, Mask]:
-        """The ratio of the sums, over the conditions in which a channel is valid."""
-        sums: list[Array] = []
-        for condition in white_conditions(list(self.conditions)):
-            layers = self[condition]
-            sums = sums or [np.zeros_like(layers.shading) for _ in range(2)]
-            for total, image in zip(sums, (layers.diffuse, layers.shading), strict=True):
-                np.add(total, image, out=total, where=layers.valid)
-        valid = sums[1] > 0
-        return ratio(sums[0], sums[1], valid), valid
+    def _floors(self) -> tuple[np.float32, np.float32]:
+        """The weakest shading, and diffuse light, that count."""
+        diffuse = self.repaired.color[self.name].record.weakest(LEAST_DIFFUSE_SNR) / self.record.color_gain
+        return np.float32(self.repaired.gray[self.name].record.weakest(self.options.min_snr)), np.float32(
+            diffuse
+        )
 
-
-def stored_truth(scene: Scene, options: TruthOptions) -> Truth | None:
-    """None unless it is current and whole, with every shot that it stands on."""
-    record = current_truth(scene, options)
-    if record is None or truth_entry(scene, record.key).load() is None:
-        return None
-    whole = all(Shot(shots_folder(scene) / name).exists() for name in record.shot_names())
-    return Truth(scene, record) if whole else None
-
-
-def load_truth(scene: Scene, *, override: str | None = None, progress: Progress = silent) -> Truth:
-    """The scene's truth as its frames, mask and settings are now, built first if it is absent, stale or damaged.
-
-    Failed checks raise `QualityError`, unless those very failures were overridden before, or are by `override`.
-    """
-    options = truth_options(scene.dataset)
-    if truth := stored_truth(scene, options):
-        return truth
-    from analysis.truth.build import rebuild_truth
-
-    return rebuild_truth(scene, options, override, progress)
+    @cached_property
+    def _unmended(self) -> Mask | None:
+        corrections = self.repaired.corrections
+        motions = [
+            corrections.conditions[self.name].motion,
+            *filter(None, [corrections.seatings.get(self.name)]),
+        ]
+        if not any(motion.layers for motion in motions):
+            return None
+        return unmended(self.reduced, motions, self.reduced.shading.shape[1] / self.repaired.shape[1])

@@ -8,7 +8,7 @@ from analysis.arrays import Array, Image, Mask
 from analysis.dataset import Scene
 from analysis.errors import InputError
 from analysis.options import Patch
-from analysis.quality.views import patch_mask
+from analysis.views import patch_mask
 
 _PAINT_LOG_RATIO = 0.3
 _TENT_SHARE = 0.03

@@ -9,6 +9,7 @@ from analysis.dataset.records import TRUTH_PASSES, Record, fingerprint
 from analysis.files import file_checksum
 from analysis.options import TruthOptions
 from analysis.quality.verdict import verdict_key
+from analysis.repair.records import Corrections, Repair
 
 OBJECTS_NAME = "objects.png"
 
@@ -41,9 +42,17 @@ class TruthRecord(Choices):
     options: TruthOptions
     own_objects_mask: bool
     conditions: dict[str, ConditionRecord]
+    gray_shots: dict[str, str]
+    """Of every condition of the gray pass: one without a color shot may still help to undo a lamp's drift."""
+    corrections: Corrections
+    repairs: list[Repair] = []
+    """What the corrections amount to, for people."""
+    median_uncertainty: float | None = None
+    """Of the objects' valid pixels, measured on the reduced images."""
 
     def shot_names(self) -> set[str]:
-        return {name for c in self.conditions.values() for name in (c.gray, c.color, c.specular) if name}
+        painted = (name for c in self.conditions.values() for name in (c.color, c.specular) if name)
+        return {*self.gray_shots.values(), *painted}
 
 
 def truth_path(scene: Scene) -> Path:
@@ -65,7 +74,9 @@ def choices_entry(scene: Scene) -> Entry[Choices]:
 
 def truth_key(scene: Scene, options: TruthOptions, joint: bool) -> str:
     mask = file_checksum(scene.own_objects_mask) if scene.own_objects_mask.exists() else None
-    return fingerprint(recipes.TRUTH, verdict_key(scene, options, TRUTH_PASSES), options, joint, mask)
+    return fingerprint(
+        recipes.TRUTH, verdict_key(scene, options, TRUTH_PASSES), options.max_uncertainty, joint, mask
+    )
 
 
 def current_truth(scene: Scene, options: TruthOptions) -> TruthRecord | None:

@@ -16,14 +16,21 @@ _LARGEST_HALF = float(np.finfo(np.float16).max)
 
 class Layer:
     def __init__(
-        self, values: Array, *, matrix: Array | None = None, white: float | None = None, unit: str = ""
+        self,
+        values: Array,
+        *,
+        matrix: Array | None = None,
+        white: float | None = None,
+        unit: str = "",
+        span: tuple[float, float] | None = None,
     ) -> None:
-        """Three channels go through `matrix` to linear sRGB, with `white` at full scale. A plane is false colour."""
+        """Three channels go through `matrix` to linear sRGB, with `white` at full scale. A plane is false colour,
+        over `span` or else its own range."""
         self._overview = preview.shrink(values, OVERVIEW_COLUMNS)
         reduced = self._overview is not values
         self._values = np.minimum(values, _LARGEST_HALF).astype(np.float16) if reduced else values
         self._matrix = np.eye(3) if matrix is None else matrix
-        self._unit = unit
+        self._unit, self._span = unit, span
         if values.ndim == 3:
             self._white = white or preview.white_point(cv2.transform(self._overview, self._matrix))
 
@@ -40,6 +47,8 @@ class Layer:
     def _shown(self, values: Array, stops: float) -> Array:
         if values.ndim == 3:
             return preview.display(cv2.transform(values, self._matrix), self._white * 2**-stops)
+        if self._span:
+            return preview.heat_map(np.where(values > 0, values, np.float32("nan")), *self._span)
         return false_colour(values, self._overview)
 
 

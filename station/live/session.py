@@ -12,11 +12,10 @@ import numpy as np
 from analysis import bayer, preview
 from analysis.arrays import Array
 from analysis.dataset import Dataset
-from analysis.dataset.records import CameraState, now_utc
+from analysis.dataset.records import CameraState
 from analysis.errors import InputError
-from analysis.lighting import WHITE
-from analysis.quality.alignment import reference_condition
-from analysis.quality.displacement import Displacement
+from analysis.lighting import WHITE, reference_condition
+from analysis.quality.alignment import Displacement
 from analysis.quality.findings import Finding
 from analysis.raw import average
 from analysis.shots import develop_shots, scene_flip
@@ -83,7 +82,7 @@ class Seated:
 
 @contextmanager
 def open_session(station: Station, operator: Operator) -> Iterator["Session"]:
-    with station.dataset.writing(), open_bench(station.folder, station.settings, operator) as bench:
+    with station.writing(), open_bench(station.folder, station.settings, operator, "live view") as bench:
         yield Session(station.dataset, bench)
 
 
@@ -109,7 +108,7 @@ class Session:
         if name is None:
             return self.light(WHITE)
         scene = self._dataset.scene(name, may_be_new=True)
-        self._bench.devices.stage(scene.name, paint=bool(scene.record.painted_utc))
+        self._bench.devices.stage(scene.first_name, paint=bool(scene.record.painted_utc))
         self._flip, bursts = scene_flip(scene), scene.bursts("gray")
         if not bursts:
             return self.light(WHITE)
@@ -140,10 +139,11 @@ class Session:
         if not self._setup_started:
             if override is None and (found := rules.setup_change_refusals(self._dataset, "Moving the focus")):
                 raise rules.Refusal(found[0])
-            lost = "".join(f" This forecloses {what}." for what in rules.foreclosed(self._dataset))
-            self._bench.operator.confirm(
-                "Moving the focus starts a new setup: no earlier scene can be retaken, and the camera "
-                f"calibration needs a re-check.{lost}"
+            rules.confirm_focus_move(
+                self._dataset,
+                self._bench.operator,
+                "Moving the focus starts a new setup: earlier scenes no longer match it, and the camera "
+                "calibration needs a re-check.",
             )
             rules.start_setup(self._dataset, "focus moved in live view", override)
             self._setup_started = True
@@ -204,7 +204,7 @@ class Session:
             )
         if painted and not scene.record.painted_utc:
             self._bench.operator.confirm(instruction(scene, "color", "crossed"))
-            scene.update(painted_utc=now_utc())
+            scene.mark_painted()
         controls = self.look_at(name)
         [shot] = develop_shots(scene, [scene.bursts("gray")[controls.condition]])
         self._to_srgb = np.array(shot.record.to_srgb)
@@ -214,7 +214,11 @@ class Session:
 
     def measure_seating(self, name: str) -> Seated:
         self._stop_depth()
-        seating = compare_with_gray(self._bench, self._dataset.scene(name))
+        scene = self._dataset.scene(name)
+        moved_on = scene.setup_of("gray") != self._dataset.current_setup().id
+        seating = compare_with_gray(
+            self._bench, scene, any_focus=moved_on and bool(scene.conditions("color"))
+        )
         return Seated(
             Layer(seating.now, matrix=self._to_srgb).picture(), seating.displacement, seating.problems
         )

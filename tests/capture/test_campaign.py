@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from analysis.errors import FileError, InputError
-from benchmarks.simulated import capture
+from benchmarks.simulated import capture, set_faults
 from station.api import Station
 
 
@@ -44,7 +44,9 @@ def test_a_bracket_waits_for_every_color_pass_and_says_what_it_forecloses(tiny, 
     assert tiny.dataset.current_setup().id == "setup-01"
     assert cli(*bracket, "--yes").code == 0
     assert tiny.dataset.current_setup().previous == "setup-01"
+    set_faults(tiny, blur_px=2.5)  # at this size, what the bracket itself leaves can be repaired
     assert cli("sweep", tiny.folder, "done", "--pass", "specular", "--yes").code == 4
+    set_faults(tiny)
     assert tiny.check("done").verdict.passed
     assert capture(tiny, "next", ["gray", "color"]).checked.verdict.passed
 

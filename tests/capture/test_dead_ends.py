@@ -19,9 +19,6 @@ from station.operator import Operator
 from tests.capture.test_sweep import cut_short, spoiling, unplugged
 
 ON_THE_OBJECTS = [0.3, 0.3, 0.7, 0.7]
-needs_newer_checks = pytest.mark.xfail(
-    reason="the checks go by setup ids and by the settings' patches, and miss paint"
-)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +52,6 @@ class Listener(Operator):
         self.heard.append(instruction)
 
 
-@needs_newer_checks
 def test_a_new_setup_that_changed_nothing_ends_nothing(gray):
     gray.new_setup("checked the bulb", override="it looked dim")
     step = gray.status()[0].next_step
@@ -100,7 +96,6 @@ def test_a_stray_take_that_was_never_judged_gives_way(finished):
 
 
 @pytest.mark.parametrize("imported", [False, True])
-@needs_newer_checks
 def test_a_gray_retake_of_painted_objects_displaces_nothing(gray, stages, cli, imported):
     rig_of(gray).update(painted=frozenset({"vase"}))
     command = ("import", stages / "color/scenes/vase/color/take-01") if imported else ("sweep", "--yes")
@@ -113,7 +108,6 @@ def test_a_gray_retake_of_painted_objects_displaces_nothing(gray, stages, cli, i
     assert gray.status()[0].next_step.action != "retake"
 
 
-@needs_newer_checks
 def test_a_patch_for_a_later_scene_leaves_a_finished_one_alone(finished, cli):
     finished.truth()
     own = finished.settings.truth.witnesses
@@ -129,7 +123,6 @@ def test_a_patch_for_a_later_scene_leaves_a_finished_one_alone(finished, cli):
     assert finished.dataset.scene("vase").witnesses(()) == own
 
 
-@needs_newer_checks
 def test_a_drying_scene_takes_up_only_the_new_patches_that_are_bare(gray):
     first, second = gray.settings.truth.witnesses
     half = (*second[:2], (second[0] + second[2]) / 2, second[3])

@@ -64,9 +64,7 @@ def test_an_unreadable_dataset_is_restored_from_the_window(pilot, gray_station, 
     "clicks",
     [
         ("Sweep", "Focus", "Sweep the focus pass"),
-        pytest.param(
-            ("Live", "Drive there"), marks=pytest.mark.xfail(reason="live view asks in the everyday way")
-        ),
+        ("Live", "Drive there"),
     ],
 )
 def test_enter_does_not_move_a_focus_that_other_work_depends_on(pilot, gray_station, clicks):

@@ -127,7 +127,7 @@ def test_closing_in_mid_sweep_asks_first(pilot, paused):
 
 
 def test_a_finding_offers_to_retake_its_one_condition(pilot, gray_station):
-    set_faults(gray_station, outlier_every=3)
+    set_faults(gray_station, light_leak=0.02)
     gray_station.sweep("vase", "gray", conditions=["OB"], retake=True, yes=True)
     set_faults(gray_station)
     pilot.open(gray_station.folder)
@@ -164,7 +164,7 @@ def test_a_refusal_yields_only_to_a_reason(pilot, gray_station):
 
 
 def test_misplaced_objects_lead_to_repositioning(pilot, gray_station):
-    set_faults(gray_station, object_shift_px=1.5)
+    set_faults(gray_station, object_shift_px=10)
     pilot.open(gray_station.folder)
     pilot.click("Sweep")
     pilot.click("Color")
@@ -177,7 +177,8 @@ def test_misplaced_objects_lead_to_repositioning(pilot, gray_station):
 
 
 def test_clipping_is_reported_while_the_sweep_runs(pilot, gray_station):
-    set_faults(gray_station, left_gain=8.0, right_gain=8.0)
+    set_faults(gray_station, left_gain=4.0, right_gain=4.0)
+    gray_station.change_settings({"truth.limits.lamp_level": 9, "truth.limits.clipped_share": 0.002})
     pilot.open(gray_station.folder)
     notices = []
     pilot.window.view.pages["sweep"].run.noticed.connect(

@@ -67,10 +67,10 @@ def _paint_and_reposition(pilot, scene):
     pilot.until(lambda: pilot.page.viewer.picture)
     assert scene.record.painted_utc
     pilot.until(lambda: pilot.workspace.status.painted)
-    pilot.page.nudge.setValue(4)
+    pilot.page.nudge.setValue(24)
     pilot.click("Measure the shift")
     pilot.read("Not in place")
-    assert 0.6 < float(pilot.page.shift.value.text().removesuffix(" px")) < 1.4
+    assert 5 < float(pilot.page.shift.value.text().removesuffix(" px")) < 7
     assert pilot.page.viewer.overlay.moved
     assert not pilot.find("Sweep the color pass")
     pilot.page.nudge.setValue(0)

@@ -119,16 +119,16 @@ def test_the_wrong_folder_is_never_taken_in_silence(station, cli, tmp_path):
     assert cli("import", station.folder, "cup", "--pass", "gray", tmp_path / "color", "--retake").code == 2
 
 
-def test_one_lamp_s_drift_shows_even_when_the_exposures_differ(station, tmp_path):
-    drifted = {"W1N": 1.03 * LIGHT["W1N"], "NW2": LIGHT["NW2"], "W1W2": 1.03 * LIGHT["W1N"] + LIGHT["NW2"]}
+def test_one_lamp_s_drift_is_undone_even_when_the_exposures_differ(station, tmp_path):
+    drifted = {"W1N": 1.1 * LIGHT["W1N"], "NW2": LIGHT["NW2"], "W1W2": 1.1 * LIGHT["W1N"] + LIGHT["NW2"]}
     for condition in LIGHT:
         shoot(tmp_path / "gray" / condition, LIGHT[condition], 3)
         shoot(tmp_path / "color" / condition, drifted[condition] * PAINT, 3, exposure_s=0.2)
     station.import_pass("cup", "gray", tmp_path / "gray")
-    verdict = station.import_pass("cup", "color", tmp_path / "color").checked.verdict
-    assert [(finding.check, finding.where) for finding in verdict.failures] == [
-        ("lamp-drift", "color balance")
-    ]
+    assert station.import_pass("cup", "color", tmp_path / "color").checked.verdict.passed
+    reflectance = load_truth(station.dataset.scene("cup"))["W1W2"].reflectance
+    for rows, columns in (np.s_[35:55, 45:85], np.s_[100:, :30], np.s_[:20, 100:]):
+        assert np.median((reflectance / PAINT)[rows, columns]) == pytest.approx(1, abs=0.005)
 
 
 def test_a_missing_object_without_any_edge_shows_in_the_ratio_of_the_lamps(station, tmp_path):
@@ -138,15 +138,18 @@ def test_a_missing_object_without_any_edge_shows_in_the_ratio_of_the_lamps(stati
         shoot(tmp_path / "color" / condition, without[condition] * PAINT, 3)
     station.import_pass("cup", "gray", tmp_path / "gray")
     verdict = station.import_pass("cup", "color", tmp_path / "color").checked.verdict
-    assert "color shape" in {finding.where for finding in verdict.failures}
+    assert "displacement" in {finding.check for finding in verdict.failures}
 
 
-@pytest.mark.parametrize("left_gain", [1, 1.03])
+@pytest.mark.parametrize("left_gain", [1, 1.1])
 def test_with_everything_painted_one_lamp_is_still_held_against_the_other(station, tmp_path, left_gain):
     for condition, gain in (("W1N", left_gain), ("NW2", 1)):
         shoot(tmp_path / "gray" / condition, LIGHT[condition], 3)
         shoot(tmp_path / "color" / condition, gain * LIGHT[condition] * [2, 0.6, 0.4], 3)
     station.import_pass("cup", "gray", tmp_path / "gray")
     verdict = station.import_pass("cup", "color", tmp_path / "color").checked.verdict
-    assert [finding.where for finding in verdict.failures] == ([] if left_gain == 1 else ["color balance"])
+    truth = load_truth(station.dataset.scene("cup"))
+    left, right = (np.median(truth[name].reflectance) for name in ("W1N", "NW2"))
+    assert left == pytest.approx(right, rel=0.005)
+    assert np.mean(np.abs(truth.reflectance / [2, 0.6, 0.4] - 1).mean(axis=2) <= truth.uncertainty) > 0.9
     assert ("lamp-drift", "warning") in {(finding.check, finding.level) for finding in verdict.remarks}

@@ -110,7 +110,7 @@ def test_an_own_mask_replaces_the_automatic_one(built, cli):
 def test_a_failed_scene_is_refused_until_overridden_and_holds_up_no_other(tiny, cli, tmp_path):
     capture(tiny, "good", ("gray", "color"))
     capture(tiny, "bad", ("gray",))
-    set_faults(tiny, left_gain=1.1)
+    set_faults(tiny, light_leak=0.03)
     assert cli("sweep", tiny.folder, "bad", "--pass", "color", "--yes").code == 4
     assert cli("truth", tiny.folder).code == 4
     assert load_truth(tiny.dataset.scene("good")).conditions

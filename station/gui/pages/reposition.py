@@ -48,7 +48,7 @@ class RepositionPage(Page):
             0, 10, 5, self._present_feed, "How much of the gray pass shows in the onion skin"
         )
         self.verdict = Banner()
-        self.shift = Figure("Shift", "How far the worst few regions have moved, in the camera's pixels")
+        self.shift = Figure("Shift", "How far an object stands from its place, in the camera's pixels")
         self.limit, self.regions = Figure("Tolerance"), Figure("Regions moved")
         self.rehearse = button(
             "Rehearse with the gray objects", lambda: self._start(False), "primary", tip="Before you paint"
@@ -60,7 +60,7 @@ class RepositionPage(Page):
         )
         self.sweep = button("Sweep the color pass", self._sweep, "next")
         self.stop = button("Stop", self.feed.stop)
-        self.nudge = slider(-20, 20, 0, self._nudge, "Shifts the first object by up to 5 px")
+        self.nudge = slider(-48, 48, 0, self._nudge, "Shifts the first object by up to 12 px")
         self.nudge.setTracking(False)
         self._hand = frame(
             column(
@@ -97,7 +97,7 @@ class RepositionPage(Page):
 
     def present(self, snapshot: Snapshot) -> None:
         self.scene.update_scenes(lambda status: status.passes["gray"].conditions)
-        self._tolerance_px = snapshot.settings.truth.max_shift_px
+        self._tolerance_px = snapshot.settings.truth.limits.shift_px
         if self._working_on != self.workspace.scene:
             self.feed.stop()
         self._present_feed()
@@ -169,7 +169,11 @@ class RepositionPage(Page):
             text = " ".join(f"{problem.message} {problem.remedy}" for problem in seated.problems)
             self.verdict.say("bad", "Not in place", text)
         else:
-            self.verdict.say("good", "In place", "The scene matches its gray pass within the tolerance.")
+            self.verdict.say(
+                "good",
+                "In place",
+                "What shift is left will be repaired. The less there is, the less is masked.",
+            )
 
     def _show_frame(self, live: LiveFrame) -> None:
         self.viewer.show_pictures(live.picture)

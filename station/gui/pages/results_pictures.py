@@ -27,7 +27,7 @@ from station.gui.workspace import Workspace
 
 _NO_TRUTH = "This scene has no ground truth yet.\nIt can be built once the gray and color passes are done."
 _LAYERS_KEY = "layout/layers"
-_COLUMNS = (1, 1, 2, 3, 2, 3, 3, 4, 4)
+_COLUMNS = (1, 1, 2, 3, 2, 3, 3, 4, 4, 3)
 """By the number of panes."""
 
 
@@ -73,7 +73,7 @@ class PictureTab(QWidget):
         raise NotImplementedError
 
     def why_empty(self) -> str:
-        return _NO_TRUTH
+        return plain(self.contents.obstacle) or _NO_TRUTH
 
     def _expose(self) -> None:
         self._stops.setText(f"{self.exposure.value() / 3:+.1f} EV")

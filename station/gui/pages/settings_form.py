@@ -37,7 +37,7 @@ _NAMES = {
     "far_steps": "Far end",
     "gray_paint_rgb": "Gray paint",
     "min_snr": "Least SNR",
-    "max_shift_px": "Tolerance (px)",
+    "max_shift_px": "Own registration from (px)",
     "wire": "Emulators",
 }
 _ELSEWHERE = {"witnesses"}

@@ -112,10 +112,11 @@ class SweepPage(Page):
 
     def _fill_grid(self, wanted: tuple[str, Pass], view: PassView) -> None:
         remarks = reversed(view.verdict.remarks if view.verdict else [])
-        flags = {finding.where: TONES[finding.level] for finding in remarks if finding.level != "note"}
+        raised = (finding for finding in remarks if finding.level != "note" and finding.pass_ == wanted[1])
+        flags = {name: TONES[finding.level] for finding in raised for name in finding.conditions}
         for condition, cell in self.grid.cells.items():
             cell.planned = cell.stored = view.frame_counts.get(condition, 0)
-            cell.flag = flags.get(f"{wanted[1]} {condition}")
+            cell.flag = flags.get(condition)
             cell.update()
         if view.unfinished:
             show_plan(self.grid, *view.unfinished)

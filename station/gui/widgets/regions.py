@@ -3,7 +3,7 @@
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QPixmap
 
-from analysis.quality.shifts.tiles import Region
+from analysis.quality.alignment import Region
 from station.gui.theme import colour
 from station.gui.widgets.viewer import Viewer
 

@@ -13,7 +13,7 @@ from analysis.dataset import Dataset
 from analysis.dataset.records import Record, fingerprint
 from analysis.decompose.registry import METHODS
 from analysis.errors import InputError, QualityError
-from analysis.truth.layers import load_truth
+from analysis.truth.scene import load_truth
 from analysis.truth.settings import truth_options
 from analysis.truth.wanted import wanted_key, was_built
 from station.gui.work.link import link

@@ -1,6 +1,5 @@
 """The pictures of the Results screen. The last few layers stay in memory, so that zooming is quick."""
 
-import json
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,14 +11,28 @@ import numpy as np
 from analysis import images, preview
 from analysis.arrays import Array
 from analysis.dataset import Dataset, Scene
-from analysis.quality.alignment import reference_condition
+from analysis.errors import InputError, QualityError
+from analysis.lighting import reference_condition
+from analysis.report.figures import UNCERTAINTY_SHOWN, display_matrix
 from analysis.shots import develop_shots
-from analysis.truth.layers import Truth, all_channels, load_truth
+from analysis.truth.extras import dense_depth
+from analysis.truth.layers import all_channels
 from analysis.truth.record import truth_path
+from analysis.truth.scene import Truth, load_truth
 from station.live.layer import OVERVIEW_COLUMNS, Layer
 from station.live.picture import WHOLE, Box, Picture
 
-LAYERS = ("Diffuse", "Reflectance", "Shading", "Original", "Specular", "Illumination", "Depth", "Mask")
+LAYERS = (
+    "Diffuse",
+    "Reflectance",
+    "Shading",
+    "Original",
+    "Specular",
+    "Illumination",
+    "Depth",
+    "Mask",
+    "Uncertainty",
+)
 _RATIOS = ("Reflectance", "Illumination")
 _DARK_SHARE = 0.03
 """Of the brightest shading. The tent is darker, and the shadows of one lamp are not."""
@@ -49,6 +62,8 @@ class Contents:
     """By condition, the most telling first, and then by layer."""
     brackets: dict[str, Bracket]
     report: Path | None
+    obstacle: str = ""
+    """Why a truth that was built can no longer be shown."""
 
 
 def render(source: Source, box: Box, stops: float) -> tuple[Picture, Picture | None]:
@@ -65,14 +80,18 @@ def _loaded(source: Source) -> Layer:
 
 def contents(dataset: Dataset, name: str, masked: bool) -> Contents:
     """With `masked`, the layers that are ratios are black where it is dark, or where a channel is not valid."""
-    scene, layers = dataset.scene(name), {}
-    if truth_path(scene).exists():
-        truth = load_truth(scene)
-        for condition in dict.fromkeys((reference_condition(list(truth.conditions)), *truth.conditions)):
-            layers[condition] = _layer_sources(truth, condition, masked)
+    scene, layers, obstacle = dataset.scene(name), {}, ""
+    try:
+        truth = load_truth(scene) if truth_path(scene).exists() else None
+    except (QualityError, InputError) as error:
+        truth, obstacle = None, str(error)
+    if truth:
+        depth = dense_depth(truth).files.get("depth.tif")
+        for condition in dict.fromkeys((reference_condition(truth.conditions), *truth.conditions)):
+            layers[condition] = _layer_sources(truth, condition, masked, depth)
     brackets = {condition: _bracket(scene, condition) for condition in scene.brackets()}
     report = scene.derived / "report.html"
-    return Contents(layers, brackets, report if report.exists() else None)
+    return Contents(layers, brackets, report if report.exists() and not obstacle else None, obstacle)
 
 
 def file_source(path: Path, matrix: Array | None = None, unit: str = "") -> Source:
@@ -82,8 +101,6 @@ def file_source(path: Path, matrix: Array | None = None, unit: str = "") -> Sour
 
 def display_matrices(truth: Truth) -> tuple[Array, Array]:
     """From camera RGB to linear sRGB: for light, and for a ratio, in which equal channels are neutral."""
-    from analysis.report.figures import display_matrix
-
     matrix = display_matrix(truth)
     return matrix, _keeping_neutral(matrix)
 
@@ -92,8 +109,8 @@ def _keeping_neutral(matrix: Array) -> Array:
     return np.asarray(matrix * np.linalg.solve(matrix, np.ones(3)))
 
 
-def _layer_sources(truth: Truth, condition: str, masked: bool) -> dict[str, Source]:
-    scene, depth = truth.scene, truth.scene.derived / "depth" / "depth.tif"
+def _layer_sources(truth: Truth, condition: str, masked: bool, depth: Path | None) -> dict[str, Source]:
+    scene = truth.scene
     absent = {"Depth"} | (set() if truth.record.conditions[condition].specular else {"Original", "Specular"})
     stamp = (truth.record.key, display_matrices(truth)[0].tobytes())
     sources = {
@@ -105,11 +122,17 @@ def _layer_sources(truth: Truth, condition: str, masked: bool) -> dict[str, Sour
         for name in LAYERS
         if name not in absent
     }
-    return sources | ({"Depth": file_source(depth, unit="mm")} if depth.exists() else {})
+    return sources | ({"Depth": file_source(depth, unit="mm")} if depth else {})
 
 
 def _truth_layer(folder: Path, scene: str, condition: str, name: str, masked: bool) -> Layer:
     truth = load_truth(Dataset(folder).scene(scene))
+    if name == "uncertainty":  # the scene's, whatever the condition
+        return Layer(
+            100 * truth.uncertainty * all_channels(truth.reflectance_valid),
+            unit="%",
+            span=(0, 100 * UNCERTAINTY_SHOWN),
+        )
     layers, (for_light, for_ratio) = truth[condition], display_matrices(truth)
     values = getattr(layers, name)
     if masked:
@@ -131,12 +154,16 @@ def _bracket(scene: Scene, condition: str) -> Bracket:
     bursts, folder = scene.brackets()[condition], scene.derived / "focus" / condition
     place = (scene.dataset.folder, scene.name, condition)
     slices = [Source(_slice_layer, (*place, index), burst.key) for index, burst in enumerate(bursts)]
-    record, results = folder / "record.json", {}
+    results, note = {}, ""
+    if (folder / "record.json").exists():
+        from analysis.focus.scene import build_scene_focus
+
+        note = next(record.note for record in build_scene_focus(scene) if record.condition == condition)
     if (folder / "fused.tif").exists():
         matrix = np.array(develop_shots(scene, bursts[:1])[0].record.to_srgb)
         results["All in focus"] = file_source(folder / "fused.tif", matrix)
         results["Where it is sharp"] = file_source(folder / "depth.tif", unit="slices from the near end")
-    return Bracket(slices, results, json.loads(record.read_bytes())["note"] if record.exists() else "")
+    return Bracket(slices, results, note)
 
 
 def _slice_layer(folder: Path, name: str, condition: str, index: int) -> Layer:

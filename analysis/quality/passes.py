@@ -1,0 +1,72 @@
+"""The checks of each measured pass."""
+
+import numpy as np
+
+from analysis.lighting import lamps_of, reference_condition, white_conditions
+from analysis.options import TruthOptions
+from analysis.parallel import threaded_map
+from analysis.quality import highlights, paint
+from analysis.quality.additivity import check_additivity
+from analysis.quality.alignment import Displacement, check_alignment, check_shape, measure_displacement
+from analysis.quality.drift import check_drift
+from analysis.quality.filters import check_filters
+from analysis.quality.findings import Finding
+from analysis.quality.pictures import Pictures
+from analysis.repair.blends import blended
+from analysis.repair.measure import ColorPass, GrayPass, Measurements
+
+
+def check_gray_pass(gray: GrayPass, options: TruthOptions, pictures: Pictures) -> list[Finding]:
+    limits, views = options.limits, gray.views
+    findings = paint.check_gray(views, options.witnesses, limits, pictures)
+    findings.append(highlights.check_glints("gray", views, None, limits, pictures))
+    reference = reference_condition(views)
+
+    def displacement(name: str) -> Displacement | None:
+        if name in gray.predictions:
+            green = sum(
+                weight * views[other].image[..., 1] for other, weight in gray.predictions[name].items()
+            )
+            expected = views[name].showing(np.repeat(np.asarray(green, np.float32)[..., None], 3, axis=2))
+            return measure_displacement(expected, views[name], gray.registrations[name].movement)
+        unchecked = not gray.predictions and name != reference and lamps_of(name) == lamps_of(reference)
+        return measure_displacement(views[reference], views[name], None) if unchecked else None
+
+    for name, found in zip(views, threaded_map(displacement, views), strict=True):
+        findings += check_alignment("gray", name, found, views[name], limits, pictures) if found else []
+    findings += check_additivity("gray", gray.sums, limits, pictures, findings)
+    return findings + check_filters("gray", views)
+
+
+def color_displacement(color: ColorPass, name: str) -> Displacement:
+    return measure_displacement(
+        color.unpainted_views[name], color.views[name], color.registrations[name].movement
+    )
+
+
+def check_color_pass(color: ColorPass, options: TruthOptions, pictures: Pictures) -> list[Finding]:
+    limits, views, bare = options.limits, color.views, color.unpainted_views
+    findings = check_drift(color.lamps, limits, has_witnesses=bool(options.witnesses))
+    if not color.lamps.unpainted.any():  # else each light has been held against the gray pass's
+        findings += check_filters("color", views)
+    findings.append(highlights.check_glints("color", views, bare, limits, pictures))
+    findings += check_shape(bare, views, limits, pictures)
+    shares = {name: paint.painted_share(bare[name], views[name]) for name in white_conditions(views)}
+    findings.append(paint.check_painted(shares, limits))
+    for name, found in zip(
+        views, threaded_map(lambda name: color_displacement(color, name), views), strict=True
+    ):
+        findings += check_alignment("color", name, found, views[name], limits, pictures)
+    return findings + check_additivity("color", color.sums, limits, pictures, findings)
+
+
+def check_specular_pass(measured: Measurements, options: TruthOptions, pictures: Pictures) -> list[Finding]:
+    findings, color = [], measured.color.views
+    for name, shot in measured.specular.items():
+        diffuse = color[name].showing(blended(shot.sheen.diffuse, lambda light: color[light].image))
+        findings += highlights.check_specular(
+            name, diffuse, shot.view, shot.sheen, options.limits, turned=shot.turned
+        )
+        found = measure_displacement(diffuse, shot.view, shot.registration.movement)
+        findings += check_alignment("specular", name, found, shot.view, options.limits, pictures)
+    return findings

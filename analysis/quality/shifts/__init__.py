@@ -1,1 +1,0 @@
-"""Three ways to measure a shift, each blind where another sees."""

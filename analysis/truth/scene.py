@@ -1,0 +1,134 @@
+"""One scene's ground truth: its conditions' layers, and what it has once for all of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from analysis import images
+from analysis.arrays import Image, Mask, Plane
+from analysis.dataset import Scene
+from analysis.errors import InputError
+from analysis.lighting import spelled_condition
+from analysis.options import TruthOptions
+from analysis.progress import Progress, silent
+from analysis.repair.apply import Repaired
+from analysis.shots import Shot, shots_folder
+from analysis.truth.layers import Layers
+from analysis.truth.pooling import Overview, Pooling, SceneReflectance
+from analysis.truth.record import OBJECTS_NAME, TruthRecord, current_truth, truth_entry
+from analysis.truth.settings import truth_options
+from analysis.truth.sources import require_sound_records
+
+_LAST_POOLING: dict[object, Pooling] = {}
+
+
+@dataclass(frozen=True)
+class Truth:
+    """One scene's ground truth. `truth["OB"]` gives a condition's layers."""
+
+    scene: Scene
+    record: TruthRecord
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return tuple(self.record.conditions)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._repaired.shape
+
+    def __getitem__(self, condition: str) -> Layers:
+        name = spelled_condition(condition) or ""
+        if name not in self.record.conditions:
+            raise InputError(
+                f"{self.scene.name} has no truth under {condition}.", f"It has {', '.join(self.conditions)}."
+            )
+        return Layers(name, self._repaired, self.record.conditions[name], self.record.options)
+
+    @property
+    def reflectance(self) -> Image:
+        """The best estimate for the scene, from its white conditions: under coloured light it differs."""
+        return self._whole.reflectance
+
+    @property
+    def reflectance_valid(self) -> Mask:
+        """(rows, columns, 3)."""
+        return self._whole.valid
+
+    @property
+    def uncertainty(self) -> Plane:
+        """(rows, columns): a 95% bound on the relative error of `reflectance`, averaged over the channels."""
+        return self._whole.uncertainty
+
+    @property
+    def reduced(self) -> Overview:
+        """The three above at the size of a picture, which is far quicker for a large scene."""
+        return self._pooling.overview
+
+    @cached_property
+    def objects(self) -> Mask:
+        return images.read_mask(truth_entry(self.scene, self.record.key).path(OBJECTS_NAME))
+
+    @cached_property
+    def depth_mm(self) -> Plane | None:
+        """Dense estimated depth along the colour camera's axis; None without depth or a camera calibration."""
+        from analysis.truth.extras import dense_depth
+
+        path = dense_depth(self).files.get("depth.tif")
+        return images.read_depth(path) if path else None
+
+    @cached_property
+    def _whole(self) -> SceneReflectance:
+        return self._pooling.whole()
+
+    @property
+    def _pooling(self) -> Pooling:
+        """The last one is kept, since building, drawing and exporting a scene each begin with its reduced images."""
+        key = (self.scene.derived, self.record.key)
+        pooling = _LAST_POOLING.get(key)
+        if pooling is None:
+            layers = Truth(
+                self.scene, self.record
+            ).__getitem__  # not this one's, whose arrays it would keep alive
+            pooling = Pooling(self.conditions, layers, self.record.options, self.record.corrections)
+            _LAST_POOLING.clear()
+            _LAST_POOLING[key] = pooling
+        return pooling
+
+    @cached_property
+    def _repaired(self) -> Repaired:
+        def shots(names: Mapping[str, str | None]) -> dict[str, Shot]:
+            return {
+                condition: Shot(shots_folder(self.scene) / name) for condition, name in names.items() if name
+            }
+
+        conditions = self.record.conditions.items()
+        return Repaired(
+            self.record.corrections,
+            shots(self.record.gray_shots),
+            shots({name: record.color for name, record in conditions}),
+            shots({name: record.specular for name, record in conditions}),
+        )
+
+
+def stored_truth(scene: Scene, options: TruthOptions) -> Truth | None:
+    """None unless it is current and whole, with every shot that it stands on."""
+    record = current_truth(scene, options)
+    if record is None or truth_entry(scene, record.key).load() is None:
+        return None
+    whole = all(Shot(shots_folder(scene) / name).exists() for name in record.shot_names())
+    return Truth(scene, record) if whole else None
+
+
+def load_truth(scene: Scene, *, override: str | None = None, progress: Progress = silent) -> Truth:
+    """The scene's truth as its frames, mask and settings are now, built first if it is absent, stale or damaged.
+
+    Failed checks raise `QualityError`, unless those very failures were overridden before, or are by `override`.
+    """
+    require_sound_records(scene)
+    options = truth_options(scene.dataset)
+    if truth := stored_truth(scene, options):
+        return truth
+    from analysis.truth.build import rebuild_truth
+
+    return rebuild_truth(scene, options, override, progress)
