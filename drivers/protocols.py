@@ -1,4 +1,4 @@
-"""What the engine asks of a camera, a filter wheel and a depth camera.
+"""What the engine asks of a camera, a filter wheel or lamp, and a depth camera.
 
 Every call returns or raises `DeviceError` within a deadline. A driver tries once: the engine recovers
 with `close()`, `open()` and the same request again. `close()` never raises and may be repeated.
@@ -76,28 +76,31 @@ class Camera(Protocol):
 
 
 @dataclass(frozen=True)
-class WheelInfo:
+class PositionerInfo:
     model: str
-    slots: range
-    """Numbered as the device numbers them."""
-    slot_s: float
-    """Typical travel time from one slot to the next."""
+    positions: range
+    """A wheel's slots, as the device numbers them. Or a lamp's levels: 0 is off, the last is fully on."""
+    travel_s: float = 0.0
+    """A wheel's typical time from one slot to the next. A lamp has none: every level is equally near."""
+    settle_s: float = 0.0
+    """The time that any change takes, however large, until a lamp's light is steady."""
 
 
-class Wheel(Protocol):
-    """A move has two halves so that both wheels can turn at once."""
+class Positioner(Protocol):
+    """A filter wheel or a lamp. A move has two halves so that all of them can move at once."""
 
-    def open(self) -> WheelInfo: ...
+    def open(self) -> PositionerInfo: ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Disconnect. A lamp is switched off first."""
 
-    def start_move(self, slot: int) -> None: ...
+    def start_move(self, position: int) -> None: ...
 
     def finish_move(self) -> int:
-        """Wait for the wheel to stand in the slot asked for, and return the slot that it confirms."""
+        """Wait out the travel and the settling, and return the position reached."""
 
     def position(self) -> int | None:
-        """The slot read from the device now, or None where the device cannot tell."""
+        """The position read from the device now, or None where the device cannot tell."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from analysis.dataset.records import CameraState, Polarizer, RigState, now_utc
 from analysis.lighting import FILTERS
 from drivers.depth.measure import DepthMeasurement, measure_depth
 from drivers.errors import DeviceError, DeviceSetupError
-from drivers.protocols import CameraInfo, DepthInfo, Exposure, Power, RawFile, WheelInfo
+from drivers.protocols import CameraInfo, DepthInfo, Exposure, PositionerInfo, Power, RawFile
 from station.devices import Devices, connect
 from station.log import logged, logger
 from station.operator import Activity, Notice, Operator
@@ -44,7 +44,7 @@ def open_bench(
 
 class Bench:
     camera_info: CameraInfo
-    wheel_infos: tuple[WheelInfo, WheelInfo]
+    wheel_infos: tuple[PositionerInfo, PositionerInfo]
     depth_info: DepthInfo
 
     def __init__(self, devices: Devices, settings: Settings, operator: Operator) -> None:
@@ -219,8 +219,9 @@ class Bench:
             for side, info, wheel in zip(
                 ("Left", "Right"), self.wheel_infos, (wheels.left, wheels.right), strict=True
             ):
-                if absent := sorted(set(wheel.slots.values()) - set(info.slots)):
-                    problem = f"it has slots {info.slots[0]} to {info.slots[-1]}, but the settings name {absent[0]}."
+                if absent := sorted(set(wheel.slots.values()) - set(info.positions)):
+                    first, last = info.positions[0], info.positions[-1]
+                    problem = f"it has slots {first} to {last}, but the settings name {absent[0]}."
                     raise DeviceSetupError(f"{side} wheel", problem, "Correct its slots in station.toml.")
         elif self.devices.depth:
             self.depth_info = self.devices.depth.open()

@@ -10,7 +10,7 @@ from analysis.dataset import Dataset
 from analysis.dataset.records import Polarizer
 from analysis.errors import InputError
 from drivers.clock import Clock, RealClock
-from drivers.protocols import Ask, Camera, DepthCamera, Wheel
+from drivers.protocols import Ask, Camera, DepthCamera, Positioner
 from station.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ class Devices:
     """Drivers that have not been opened yet. `rig` is None on real hardware."""
 
     camera: Camera
-    left: Wheel
-    right: Wheel
+    left: Positioner
+    right: Positioner
     depth: DepthCamera | None
     clock: Clock
     rig: "Rig | None" = None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from drivers.camera.nikon import NikonCamera
 from drivers.depth.kinect import Kinect
-from drivers.protocols import Ask, Camera, DepthCamera, Wheel
+from drivers.protocols import Ask, Camera, DepthCamera, Positioner
 from drivers.wheels.controller import Controller, SerialWheel
 from drivers.wheels.fw102c import Fw102c
 from drivers.wheels.hand import HandWheel
@@ -37,9 +37,9 @@ def real_camera(settings: CameraSettings, ask: Ask) -> Camera:
     )
 
 
-def real_wheels(settings: WheelsSettings, ask: Ask) -> tuple[Wheel, Wheel]:
+def real_wheels(settings: WheelsSettings, ask: Ask) -> tuple[Positioner, Positioner]:
     shared = settings.share_a_port
-    wheels: list[Wheel] = []
+    wheels: list[Positioner] = []
     controller = None
     for device, wheel, channel in zip(
         ("Left wheel", "Right wheel"), (settings.left, settings.right), settings.channels, strict=True
@@ -59,7 +59,9 @@ def real_depth_camera(settings: DepthSettings) -> DepthCamera:
 
 
 @contextmanager
-def wired_devices(spec: "RigSpec", state_file: Path, ask: Ask) -> Iterator[tuple[Camera, Wheel, Wheel]]:
+def wired_devices(
+    spec: "RigSpec", state_file: Path, ask: Ask
+) -> Iterator[tuple[Camera, Positioner, Positioner]]:
     """The real drivers, on an emulated D300 with an FW102C on the left and an IFW on the right."""
     from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
 

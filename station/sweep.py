@@ -213,7 +213,7 @@ def _pace_of(bench: Bench) -> Pace:
     return Pace(
         frame_bytes=bench.camera_info.frame_bytes,
         frame_s=bench.camera_info.frame_s,
-        slot_s=max(left.slot_s, right.slot_s),
-        slot_counts=(len(left.slots), len(right.slots)),
+        slot_s=max(left.travel_s, right.travel_s),
+        slot_counts=(len(left.positions), len(right.positions)),
         warm_up_s=bench.settings.depth.warm_up_s,
     )

@@ -10,9 +10,9 @@ from drivers.protocols import (
     DepthInfo,
     Exposure,
     Intrinsics,
+    PositionerInfo,
     Power,
     RawFile,
-    WheelInfo,
 )
 from drivers.sim.rig import BACKLASH_STEPS, Rig
 from drivers.sim.state import FOCUS_RANGE_STEPS, WHEEL_SLOTS
@@ -123,10 +123,10 @@ class SimWheel(_Device):
         self._move: tuple[int, float] | None = None
         """The slot that it is turning to, and when it arrives."""
 
-    def open(self) -> WheelInfo:
+    def open(self) -> PositionerInfo:
         self._connect()
         self._move = None
-        return WheelInfo("Simulated wheel", WHEEL_SLOTS, SLOT_S)
+        return PositionerInfo("Simulated wheel", WHEEL_SLOTS, SLOT_S)
 
     def start_move(self, slot: int) -> None:
         if slot not in WHEEL_SLOTS:

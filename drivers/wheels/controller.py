@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from drivers.errors import DeviceError, DeviceSetupError
-from drivers.protocols import WheelInfo
+from drivers.protocols import PositionerInfo
 from drivers.wheels.line import CHECK_WHEEL, REPLY_S, Address, Line, Parser, Reply
 
 LEAST_MOVE_S = 0.025
@@ -34,7 +34,7 @@ class Controller(ABC):
         """Make sure that this kind of device is listening."""
 
     @abstractmethod
-    def prepare(self, channel: str) -> WheelInfo: ...
+    def prepare(self, channel: str) -> PositionerInfo: ...
 
     @abstractmethod
     def go(self, channel: str, slot: int) -> None:
@@ -107,7 +107,7 @@ class SerialWheel:
         self._mover: ThreadPoolExecutor | None = None
         self._move: Future[int] | None = None
 
-    def open(self) -> WheelInfo:
+    def open(self) -> PositionerInfo:
         self.close()
         try:
             self._controller.attach(self)
@@ -115,7 +115,7 @@ class SerialWheel:
         except BaseException:
             self.close()
             raise
-        self._slots = info.slots
+        self._slots = info.positions
         self._mover = ThreadPoolExecutor(1, thread_name_prefix=self._device)
         return info
 

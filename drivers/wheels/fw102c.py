@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from drivers.errors import DeviceError
-from drivers.protocols import WheelInfo
+from drivers.protocols import PositionerInfo
 from drivers.wheels.controller import Controller
 from drivers.wheels.line import CHECK_WHEEL, QUIET_S, REPLY_S, BadReply, Silence
 
@@ -39,12 +39,14 @@ class Fw102c(Controller):
         if "FW102C" not in identity and "FW212C" not in identity:
             raise DeviceError(self.device, f"It calls itself {identity!r}, not an FW102C.", CHECK_WHEEL)
 
-    def prepare(self, channel: str) -> WheelInfo:
+    def prepare(self, channel: str) -> PositionerInfo:
         self._ask("sensors=0")  # Their light would leak into the tent.
         count = self._number("pcount?")
         slot_s = 1.0 if self._number("speed?") else 2.0
         self._move_s = count * slot_s + REPLY_S  # Twice the time of half a turn.
-        return WheelInfo(f"Thorlabs {'FW212C' if count == 12 else 'FW102C'}", range(1, count + 1), slot_s)
+        return PositionerInfo(
+            f"Thorlabs {'FW212C' if count == 12 else 'FW102C'}", range(1, count + 1), slot_s
+        )
 
     def go(self, channel: str, slot: int) -> None:
         self._ask(f"pos={slot}", self._move_s)

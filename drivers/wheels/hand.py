@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from drivers.errors import DeviceError, DeviceSetupError
-from drivers.protocols import Ask, WheelInfo
+from drivers.protocols import Ask, PositionerInfo
 
 _TURN_S = 10.0
 
@@ -17,8 +17,8 @@ class HandWheel:
         self._wanted: int | None = None
         self._confirmed: int | None = None
 
-    def open(self) -> WheelInfo:
-        return WheelInfo("Turned by hand", range(min(self._filters), max(self._filters) + 1), _TURN_S)
+    def open(self) -> PositionerInfo:
+        return PositionerInfo("Turned by hand", range(min(self._filters), max(self._filters) + 1), _TURN_S)
 
     def close(self) -> None:
         self._wanted = self._confirmed = None

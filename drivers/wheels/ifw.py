@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from drivers.protocols import WheelInfo
+from drivers.protocols import PositionerInfo
 from drivers.wheels.controller import Controller
 from drivers.wheels.line import QUIET_S, REPLY_S, BadReply
 
@@ -44,11 +44,11 @@ class Ifw(Controller):
     def greet(self) -> None:
         self.exchange(b"WSMODE\n\r", lambda received: _HELLO + b"\n\r" in received or None)
 
-    def prepare(self, channel: str) -> WheelInfo:
+    def prepare(self, channel: str) -> PositionerInfo:
         # It counts slots from home, so after a slip or a stall only homing makes its count true again.
         self._ask("WHOME", "[A-K]", _MOVE_S)
         names = self._ask("WREAD", f"(?s)(.{{{_NAME_LENGTH}}}){{5,9}}")
-        return WheelInfo("Optec IFW", range(1, len(names) // _NAME_LENGTH + 1), 2.0)
+        return PositionerInfo("Optec IFW", range(1, len(names) // _NAME_LENGTH + 1), 2.0)
 
     def go(self, channel: str, slot: int) -> None:
         self._ask(f"WGOTO{slot}", r"\*", _MOVE_S)

@@ -10,7 +10,7 @@ from pathlib import Path
 from serial.tools import list_ports
 
 from drivers.errors import DeviceSetupError
-from drivers.protocols import WheelInfo
+from drivers.protocols import PositionerInfo
 from drivers.wheels.controller import Controller
 from drivers.wheels.line import CHECK_WHEEL, QUIET_S, REPLY_S, BadReply, Parser, Reply, Silence
 
@@ -74,11 +74,13 @@ class Sutter(Controller):
         if not answered:
             raise Silence(self.device, "It does not answer as a Sutter Lambda does.", CHECK_WHEEL)
 
-    def prepare(self, channel: str) -> WheelInfo:
+    def prepare(self, channel: str) -> PositionerInfo:
         if f"W{channel}-NC" in self._identity:
             remedy = "Plug the wheel in while the controller is off, or correct `channel` in station.toml."
             raise DeviceSetupError(self.device, f"It has no wheel {channel}.", remedy)
-        return WheelInfo(f"Sutter Lambda {self._identity[:4] or '10-2'}, wheel {channel}", range(10), 0.05)
+        return PositionerInfo(
+            f"Sutter Lambda {self._identity[:4] or '10-2'}, wheel {channel}", range(10), 0.05
+        )
 
     def go(self, channel: str, slot: int) -> None:
         self._move(channel, _WHEEL_BIT[channel] + _SPEED_BIT * _SPEED + slot)

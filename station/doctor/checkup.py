@@ -7,7 +7,7 @@ from analysis.lighting import OPAQUE
 from drivers.camera.bodies import BODIES, OTHER_NIKON, body_of
 from drivers.depth.kinect import honours_timeouts
 from drivers.errors import DeviceError, DeviceSetupError
-from drivers.protocols import Camera, CameraInfo, DepthCamera, Exposure, Power, Wheel
+from drivers.protocols import Camera, CameraInfo, DepthCamera, Exposure, Positioner, Power
 from station.device_settings import WheelSettings
 from station.devices import Devices
 from station.doctor.report import Problem, Working
@@ -73,11 +73,13 @@ def _power(power: Power) -> Iterator[Problem]:
     yield Problem("Battery", problem, remedy, blocking=power.battery_percent < _LEAST_BATTERY_PERCENT)
 
 
-def _wheel(subject: str, wheel: Wheel, settings: WheelSettings) -> Iterator[Problem | Working]:
+def _wheel(subject: str, wheel: Positioner, settings: WheelSettings) -> Iterator[Problem | Working]:
     with closing(wheel):
         info = wheel.open()
-        slots = f"slots {info.slots[0]} to {info.slots[-1]}"
-        if absent := [f"{name} = {slot}" for name, slot in settings.slots.items() if slot not in info.slots]:
+        slots = f"slots {info.positions[0]} to {info.positions[-1]}"
+        if absent := [
+            f"{name} = {slot}" for name, slot in settings.slots.items() if slot not in info.positions
+        ]:
             problem = f"It has {slots}, but the settings say {', '.join(absent)}."
             yield Problem(subject, problem, "Correct its `slots` in station.toml.")
             return
@@ -86,7 +88,7 @@ def _wheel(subject: str, wheel: Wheel, settings: WheelSettings) -> Iterator[Prob
         yield Working(subject, f"{info.model}, {slots}")
 
 
-def _try_turning(wheel: Wheel, settings: WheelSettings) -> None:
+def _try_turning(wheel: Positioner, settings: WheelSettings) -> None:
     """Into the opaque slot from its nearest filter, so that it moves wherever it stood."""
     opaque = settings.slots[OPAQUE]
     for slot in sorted(settings.slots.values(), key=lambda slot: abs(slot - opaque))[1::-1]:

@@ -97,7 +97,7 @@ def test_wheels_move_together_confirm_and_reopen(wheels, rig):
             for wheel, slot in [*zip(wheels, slots, strict=True)] * 2:
                 assert wheel.position() in (slot, None)
         with pytest.raises(DeviceSetupError, match="slot"):
-            wheels[0].start_move(infos[0].slots[-1] + 1)
+            wheels[0].start_move(infos[0].positions[-1] + 1)
         for wheel in wheels * 2:
             wheel.close()
         rig.update(left_slot=2)

@@ -67,14 +67,14 @@ def test_an_fw102c_that_ignores_a_lone_cr_and_spoils_its_first_command(wheel_ans
         return command + b"\r" + prompt
 
     wheel = wheel_answering(fw102c.Fw102c, rb"(.*?)\r", reply)
-    assert wheel.open().slots == range(1, 13)
+    assert wheel.open().positions == range(1, 13)
     assert move(wheel, 11) == 11
 
 
 def test_an_ifw_that_was_busy_answers_earlier_commands_first(wheel_answering):
     replies = {b"WSMODE": b"*\n\r\0!", b"WHOME": b"!\n\rA", b"WREAD": b"FILTER  " * 5, b"WEXITS": b"END"}
     wheel = wheel_answering(Ifw, rb"(.*?)\n\r", lambda command: replies[command] + b"\n\r")
-    assert wheel.open().slots == range(1, 6)
+    assert wheel.open().positions == range(1, 6)
 
 
 def test_a_10_2_that_loses_a_move_slowly_or_restarts_is_put_right(wheel_answering):
