@@ -13,17 +13,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from analysis import bayer, recipes
 from analysis.arrays import Array, Image, Mask, Plane
-from analysis.cache import Entry
-from analysis.darks import Dark
+from analysis.cache import Entry, recipes
 from analysis.dataset import Burst, Scene
 from analysis.dataset.records import TRUTH_PASSES, CameraState, Pass, Record, fingerprint
 from analysis.errors import FileError, InputError
-from analysis.noise import NoiseModel
-from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
-from analysis.raw import Average, average
+from analysis.raw import Average, average, bayer
+from analysis.raw.darks import Dark
+from analysis.raw.noise import NoiseModel
+from analysis.workers.parallel import threaded_map
 
 CODES_PER_UNIT = 61_000
 BLACK_CODE = 3_000

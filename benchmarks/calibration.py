@@ -15,7 +15,7 @@ from benchmarks.measure import DATA, row
 from station.api import Station
 from station.calibrate.cameras import calibrate_cameras
 from station.calibrate.polarizer import calibrate_polarizer
-from station.devices import simulated_rig
+from station.rig.build import simulated_rig
 
 
 def pose_errors(stereo, true):

@@ -11,16 +11,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from analysis import images, preview
+from analysis import images
 from analysis.calibration.store import load_cameras
 from analysis.dataset.take import StoredDepth
-from analysis.depth.scene import build_scene_depth
 from analysis.depth.upsample import upsample
+from analysis.images import preview
+from analysis.truth.depth_maps import build_scene_depth
 from benchmarks.measure import DATA, STATION, row, run
 from drivers.depth.measure import robust_mean
 from station.api import Station
 from station.calibrate.cameras import calibrate_cameras
-from station.devices import simulated_rig
+from station.rig.build import simulated_rig
 
 MIDDLEBURY = DATA / "middlebury_upsampling"
 SMOOTHER_SETTINGS = [(strength, edge) for strength in (3, 20, 150, 1000) for edge in (3, 5, 10)]

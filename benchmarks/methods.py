@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from skimage.metrics import structural_similarity
 
-from analysis import images, srgb
-from analysis.benchmark import metrics
+from analysis import images, metrics
 from analysis.benchmark.run import open_suite, run_benchmark
 from analysis.decompose.method import Inputs
 from analysis.decompose.registry import METHODS
 from analysis.decompose.run import decompose
+from analysis.images import srgb
 from benchmarks.measure import DATA, STATION, row, run
 from benchmarks.simulated import capture, new_station
 

@@ -8,13 +8,14 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 from threadpoolctl import threadpool_limits
 
-from analysis import images, srgb
-from analysis.benchmark.metrics import chen_lmse, si_mse
+from analysis import images
 from analysis.decompose.energy.workspace import Workspace
 from analysis.decompose.jeon import jeon
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.rgbf import rgbf, rgbf_energy
 from analysis.focus.fusion import fuse_files
+from analysis.images import srgb
+from analysis.metrics import chen_lmse, si_mse
 from benchmarks.measure import DATA, STATION, row, run
 
 

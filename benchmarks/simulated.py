@@ -6,7 +6,7 @@ from analysis.lighting import FILTERS
 from analysis.truth import load_truth
 from drivers.sim.state import Faults
 from station.api import Station
-from station.devices import simulated_rig
+from station.rig.build import simulated_rig
 
 
 def new_station(folder, width=640, **settings):

@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 
 from analysis.lighting import FILTERS
-from analysis.mosaic import decode_mosaic
+from analysis.raw.mosaic import decode_mosaic
 from benchmarks.measure import row
 from drivers.errors import DeviceError
 from drivers.protocols import Exposure

@@ -18,7 +18,7 @@ import psutil
 
 from analysis import files
 from analysis.lighting import FILTERS
-from analysis.mosaic import decode_mosaic
+from analysis.raw.mosaic import decode_mosaic
 from benchmarks.measure import row
 from benchmarks.soak import station_on
 from drivers.camera.nikon import NikonCamera
@@ -26,8 +26,8 @@ from drivers.protocols import Exposure
 from drivers.sim.state import RigSpec
 from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
 from drivers.sim.wire.stage import REALISTIC, Timings
-from station.hardware import real_wheels
 from station.operator import Operator, Planned, Stored
+from station.rig.hardware import real_wheels
 
 WHEELS = ("fw102c", "fw102c")
 

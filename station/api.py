@@ -18,23 +18,23 @@ from analysis.errors import AnalysisError, FileError, InputError
 from analysis.progress import Progress, silent
 from analysis.quality.findings import Finding
 from analysis.quality.verdict import Verdict, stored_verdict
-from station import rules
-from station.devices import simulated_rig
+from station.campaign import rules
+from station.campaign.painting import paint_clearance
+from station.campaign.safekeeping import READERS
+from station.campaign.status import SceneStatus, scene_status
+from station.campaign.witnesses import pin_witnesses
+from station.capture.request import Options
 from station.operator import Operator
-from station.painting import paint_clearance
-from station.request import Options
-from station.safekeeping import READERS
-from station.settings import Settings, load_settings
-from station.settings_file import Changes, change_settings, new_settings_text
-from station.status import SceneStatus, scene_status
-from station.witnesses import pin_witnesses
+from station.rig.build import simulated_rig
+from station.settings.schema import Settings, load_settings
+from station.settings.writing import Changes, change_settings, new_settings_text
 
 if TYPE_CHECKING:
-    from analysis.truth.build import Built
-    from station.admission import Admitted
-    from station.plan import Estimate
-    from station.publish import Exported
-    from station.sweep import Sweep
+    from analysis.products.build import Built
+    from station.campaign.publish import Exported
+    from station.capture.admission import Admitted
+    from station.capture.plan import Estimate
+    from station.capture.sweep import Sweep
 
 PathLike = str | os.PathLike[str]
 
@@ -151,7 +151,7 @@ class Station:
         progress: Progress = silent,
     ) -> PassResult:
         """Take in RAW files from `folder/<condition>/`, then check the scene."""
-        from station.importing import import_pass
+        from station.capture.importing import import_pass
 
         found = self.dataset.scene(scene, may_be_new=True)
         with self.writing():
@@ -217,7 +217,7 @@ class Station:
         progress: Progress = silent,
     ) -> "list[Built]":
         """Build one scene's ground truth and report, or those of every scene that is ready."""
-        from station.publish import build_truths
+        from station.campaign.publish import build_truths
 
         return build_truths(
             self.dataset,
@@ -238,7 +238,7 @@ class Station:
         override: str | None = None,
         progress: Progress = silent,
     ) -> "Exported":
-        from station.publish import export_truths
+        from station.campaign.publish import export_truths
 
         return export_truths(
             self.dataset,
@@ -338,7 +338,7 @@ class Station:
         retake: bool,
         override: str | None,
     ) -> "Sweep":
-        from station.sweep import Sweep
+        from station.capture.sweep import Sweep
 
         if isinstance(conditions, str):
             conditions = conditions.split(",")

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from analysis import cache
 from analysis.cache import Entry, prune
+from analysis.cache import entry as entry_module
+from analysis.cache.staging import clear_leftovers, contents
 from analysis.dataset.records import Record
 from analysis.errors import FileError
-from analysis.staging import clear_leftovers, contents
 
 
 class Note(Record):
@@ -63,9 +63,9 @@ def test_an_unchanged_file_is_read_once_and_a_changed_one_again_though_it_keeps_
     tmp_path, monkeypatch
 ):
     entry(tmp_path).put(writing(1, a="text"))
-    read, checksum = [], cache._checksum
-    monkeypatch.setattr(cache, "_SETTLED_NS", 0)
-    monkeypatch.setattr(cache, "_checksum", lambda path: read.append(path) or checksum(path))
+    read, checksum = [], entry_module._checksum
+    monkeypatch.setattr(entry_module, "_SETTLED_NS", 0)
+    monkeypatch.setattr(entry_module, "_checksum", lambda path: read.append(path) or checksum(path))
     assert all(entry(tmp_path).load() for _ in range(3))
     assert len(read) == 1
     before = (tmp_path / "a").stat()

@@ -8,8 +8,9 @@ import tifffile
 from PIL import Image as Pillow
 from PIL import ImageOps
 
-from analysis import images, notes, srgb
+from analysis import images, notes
 from analysis.errors import FileError, InputError
+from analysis.images import srgb
 
 RGB = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (40, 60, 3), dtype=np.uint8), (0, 0), 1)
 ALPHA = np.full((40, 60), 128, np.uint8)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis import images, preview
+from analysis import images
 from analysis.arrays import Array
 from analysis.benchmark.suite import (
     ILLUMINATION,
@@ -24,11 +24,12 @@ from analysis.dataset import Dataset
 from analysis.dataset.records import fingerprint
 from analysis.decompose.method import Inputs
 from analysis.errors import FileError, InputError, QualityError
-from analysis.export.manifest import MANIFEST_NAME, Manifest
+from analysis.images import preview
+from analysis.products.export.manifest import MANIFEST_NAME, Manifest
 from analysis.progress import Progress, silent
+from analysis.truth import Truth, load_truth
 from analysis.truth.build import has_truth_passes
-from analysis.truth.extras import dense_depth
-from analysis.truth.scene import Truth, load_truth
+from analysis.truth.depth import dense_depth
 from analysis.truth.sources import require_sound_records
 from analysis.truth.wanted import was_built
 

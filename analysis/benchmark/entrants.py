@@ -17,7 +17,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from analysis import files, images, srgb
+from analysis import files, images
 from analysis.arrays import Image
 from analysis.benchmark.suite import file_stamp
 from analysis.decompose.method import Decomposition, Inputs
@@ -25,7 +25,8 @@ from analysis.decompose.registry import METHODS, Need, method_name
 from analysis.decompose.resample import resized
 from analysis.decompose.run import decompose
 from analysis.errors import FileError, InputError
-from analysis.folders import picture_named
+from analysis.images import srgb
+from analysis.images.folders import picture_named
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -12,7 +12,6 @@ from urllib.parse import quote
 
 import cloudpickle
 
-from analysis import recipes
 from analysis.benchmark import public
 from analysis.benchmark.entrants import Entrant, built_in
 from analysis.benchmark.formats import write_reports
@@ -20,11 +19,12 @@ from analysis.benchmark.outcome import Outcome, Slot
 from analysis.benchmark.suite import Suite, chosen_scenes
 from analysis.benchmark.supervisor import Entries, supervise
 from analysis.benchmark.tables import Report, Result, summarise
+from analysis.cache import recipes
 from analysis.dataset.records import fingerprint
 from analysis.decompose.registry import BASELINES, METHODS
 from analysis.errors import AnalysisError, FileError, InputError
-from analysis.executors import open_executor
 from analysis.progress import Progress, silent
+from analysis.workers.executors import open_executor
 
 SIDE_PX = 1024
 TIMEOUT_S = 600.0

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from analysis import images, srgb
+from analysis import images
 from analysis.arrays import Array
-from analysis.benchmark.metrics import METRICS
 from analysis.errors import InputError
+from analysis.images import srgb
 from analysis.images.colour import same_colours
+from analysis.metrics import METRICS
 from analysis.notes import note
 
 _BYTES_PER_PIXEL = {"angular": 152, "chen-lmse": 76, "dssim": 310, "si-mse": 120}

@@ -14,9 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from analysis import images, preview, srgb
+from analysis import images, metrics
 from analysis.arrays import Array
-from analysis.benchmark import metrics
 from analysis.benchmark.entrants import Entrant
 from analysis.benchmark.outcome import Outcome
 from analysis.benchmark.suite import AVERAGE, DISPLAY_METRICS, ILLUMINATION, LAYERS, Case, Sample
@@ -26,6 +25,7 @@ from analysis.decompose.files import shown
 from analysis.decompose.method import Decomposition
 from analysis.decompose.run import require_size
 from analysis.errors import AnalysisError, InputError
+from analysis.images import preview, srgb
 
 TILE_PX = 280
 FULL_SCALE_DEG = 30

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Image, Mask
 from analysis.calibration.colorimetry import linear_from_lab
+from analysis.images import preview
 
 PATCHES_LAB = {  # X-Rite's values under D50, for charts made before November 2014
     "dark skin": (37.986, 13.555, 14.059),

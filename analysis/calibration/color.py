@@ -20,10 +20,10 @@ from analysis.calibration.colorimetry import delta_e, lab_from_linear
 from analysis.calibration.identity import RENDERED, raw_header
 from analysis.calibration.records import CameraIdentity, ColorCalibration
 from analysis.errors import InputError, QualityError
-from analysis.mosaic import read_noted_mosaic
 from analysis.notes import note
-from analysis.parallel import threaded_map
-from analysis.saturation import TRUSTED_RANGE
+from analysis.raw.mosaic import read_noted_mosaic
+from analysis.raw.saturation import TRUSTED_RANGE
+from analysis.workers.parallel import threaded_map
 
 MOST_CLIPPED_PATCHES = 4
 WORST_MEAN_DELTA_E = 6.0

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Plane
+from analysis.images import preview
 
 SEARCH_WIDTH = 1100
 WINDOW_SQUARES = 0.4

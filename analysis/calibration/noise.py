@@ -11,17 +11,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from analysis import bayer, images, raw
+from analysis import images, raw
 from analysis.arrays import Array, Mask
 from analysis.calibration.chart import MID_GRAY, find_chart, in_view
 from analysis.calibration.identity import raw_header
 from analysis.calibration.noise_fit import fit_noise
 from analysis.calibration.records import NoiseCalibration, NoisePoint
 from analysis.errors import InputError, QualityError
-from analysis.mosaic import read_mosaic, read_noted_mosaic
-from analysis.noise import NoiseModel
-from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
+from analysis.raw import bayer
+from analysis.raw.mosaic import read_mosaic, read_noted_mosaic
+from analysis.raw.noise import NoiseModel
+from analysis.workers.parallel import threaded_map
 
 DEFAULT_SNR = 100.0
 LEAST_FRAMES = 2

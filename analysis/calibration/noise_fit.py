@@ -3,7 +3,7 @@
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.noise import NoiseModel
+from analysis.raw.noise import NoiseModel
 
 BINS = 24
 CUT_SIGMAS = 4.0

@@ -13,8 +13,8 @@ from analysis.arrays import Plane
 from analysis.calibration.identity import raw_header
 from analysis.calibration.records import PolarizerCalibration
 from analysis.errors import InputError, QualityError
-from analysis.mosaic import Mosaic, read_mosaic, read_noted_mosaic
-from analysis.saturation import TRUSTED_RANGE
+from analysis.raw.mosaic import Mosaic, read_mosaic, read_noted_mosaic
+from analysis.raw.saturation import TRUSTED_RANGE
 
 CROSSED_SHARE = 0.01
 """Film polarizers leak a few thousandths however they stand; 1% is that and about 5 degrees more."""

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from natsort import natsorted
 
-from analysis import folders, images, raw
+from analysis import images, raw
 from analysis.arrays import Plane
 from analysis.calibration.board import Board
 from analysis.calibration.cameras import LEAST_VIEWS, fit_cameras
@@ -18,10 +18,11 @@ from analysis.calibration.identity import raw_header
 from analysis.calibration.records import CameraCalibration, Lens
 from analysis.calibration.views import View, find_board
 from analysis.errors import InputError, QualityError
-from analysis.mosaic import read_noted_mosaic
+from analysis.images import folders
 from analysis.notes import note
-from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
+from analysis.raw.mosaic import read_noted_mosaic
+from analysis.workers.parallel import threaded_map
 
 FACTORY_NAME = "factory.json"
 """The depth camera's own intrinsics, where they lie beside its images."""

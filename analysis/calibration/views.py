@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.arrays import Array, Mask, Plane
 from analysis.calibration.corners import find_corners
-from analysis.depth_holes import measured
+from analysis.images.holes import measured
 
 COVERAGE_COLUMNS = 48
 

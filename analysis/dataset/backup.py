@@ -23,8 +23,8 @@ from analysis.dataset.transfer import (
     original_of,
 )
 from analysis.errors import FileError, InputError
-from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
+from analysis.workers.parallel import threaded_map
 
 _MOST_NAMED = 8
 _BAD_NAME = files.NAME_ERRORS | {errno.ENOENT, errno.EPERM}

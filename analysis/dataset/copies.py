@@ -12,7 +12,7 @@ from analysis.dataset.records import Record
 from analysis.dataset.scene import Scene
 from analysis.dataset.take import Frame, Take
 from analysis.errors import AnalysisError
-from analysis.parallel import threaded_map
+from analysis.workers.parallel import threaded_map
 
 
 class _BackupList(Record):

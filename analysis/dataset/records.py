@@ -12,7 +12,7 @@ from analysis.errors import FileError, InputError
 from analysis.options import Patch
 
 if TYPE_CHECKING:
-    from analysis.mosaic import ExposureTags
+    from analysis.raw.mosaic import ExposureTags
 
 FORMAT_VERSION = 1
 DEPTH = "depth"
@@ -105,7 +105,7 @@ class CameraState(Record):
         return cls(exposure_s=tags.exposure_s, f_number=tags.f_number, iso=round(tags.iso))
 
     def tags(self) -> "ExposureTags":
-        from analysis.mosaic import ExposureTags
+        from analysis.raw.mosaic import ExposureTags
 
         return ExposureTags(self.exposure_s, self.f_number, self.iso)
 

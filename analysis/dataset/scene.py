@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from natsort import natsorted
 
-from analysis import files, folders
+from analysis import files
 from analysis.dataset.inventory import INVENTORY_NAME, MEND, Inventory
 from analysis.dataset.records import (
     DEPTH,
@@ -34,6 +34,7 @@ from analysis.dataset.records import (
 )
 from analysis.dataset.take import Frame, Take
 from analysis.errors import FileError, InputError
+from analysis.images import folders
 from analysis.lighting import CONDITIONS, DARK
 from analysis.options import Patch
 

@@ -12,7 +12,7 @@ from analysis.errors import FileError
 
 if TYPE_CHECKING:
     from analysis.arrays import Array
-    from analysis.mosaic import Mosaic
+    from analysis.raw.mosaic import Mosaic
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Frame:
         return data
 
     def mosaic(self) -> "Mosaic":
-        from analysis.mosaic import decode_mosaic
+        from analysis.raw.mosaic import decode_mosaic
 
         mosaic = decode_mosaic(self.read(), str(self.path))
         confirmed = self.sidecar.confirmed

@@ -9,8 +9,8 @@ from analysis.dataset.holdings import Holdings, Readers, present_entry, survey_d
 from analysis.dataset.inventory import INVENTORY_NAME
 from analysis.dataset.scene import Scene
 from analysis.errors import AnalysisError, InputError
-from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
+from analysis.workers.parallel import threaded_map
 
 _INDISPENSABLE = {RECORD_NAME, SETTINGS_NAME, "setup.json", "scene.json"}
 

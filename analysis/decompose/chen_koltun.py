@@ -9,7 +9,7 @@ from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.resample import GAMMA, channel_mean, masked_white
 from analysis.decompose.working import counted, layers, reduced
 from analysis.errors import InputError
-from analysis.focus.holes import fill_from_nearest
+from analysis.images.holes import fill_from_nearest
 from analysis.sparse.iteration import conjugate_gradients
 
 MAX_PIXELS = 60_000

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from analysis import files, images, preview
+from analysis import files, images
 from analysis.arrays import Array, Image
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.registry import DEFAULT, METHODS, Need, method_name
 from analysis.decompose.run import decompose, require_size
 from analysis.errors import InputError
-from analysis.preview import CameraColours
+from analysis.images import preview
+from analysis.images.preview import CameraColours
 from analysis.progress import Progress, silent
 
 PREVIEW_WIDTH = 640

@@ -6,7 +6,7 @@ import numpy as np
 from analysis.arrays import Array, Image, Plane
 from analysis.decompose.energy import pairs
 from analysis.decompose.energy.quadratic import Energy
-from analysis.depth_holes import distances
+from analysis.images.holes import distances
 
 FIELD_OF_VIEW_DEG = 60
 ROOM_DEPTH_M = 3.0

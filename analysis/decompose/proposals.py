@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Image
 from analysis.decompose.energy.embedding import Cells
+from analysis.images import preview
 
 SEARCH_PIXELS = 40_000
 

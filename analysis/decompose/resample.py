@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Image, Mask, Plane
+from analysis.images import preview
 
 MAX_PIXELS = 500_000
 GAMMA = 2.2

@@ -18,7 +18,7 @@ from analysis.decompose.resample import (
     working_shape,
 )
 from analysis.errors import InputError
-from analysis.focus.holes import fill_from_nearest
+from analysis.images.holes import fill_from_nearest
 
 ACROSS = np.s_[:, :-1], np.s_[:, 1:]
 DOWN = np.s_[:-1], np.s_[1:]

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from analysis import srgb
 from analysis.arrays import Array, Image
+from analysis.images import srgb
 
 OUTLINE_CONTRAST = 4.0
 COVERED_SHARE = 0.4

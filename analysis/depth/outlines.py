@@ -5,10 +5,10 @@ from itertools import product
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Image, Plane
 from analysis.calibration.records import CameraCalibration
 from analysis.depth.register import STEP_SHARE, rays
+from analysis.images import preview
 
 _PX_PER_SAMPLE = 2
 _REACH_SAMPLES = 8

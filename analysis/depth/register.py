@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.calibration.bundle import camera_matrix
 from analysis.calibration.records import CameraCalibration, Lens
 from analysis.depth.samples import Samples
-from analysis.depth_holes import measured
 from analysis.errors import InputError
+from analysis.images import preview
+from analysis.images.holes import measured
 
 STEP_SHARE = 0.03
 """Neighbours whose depths differ by this share lie on different surfaces."""

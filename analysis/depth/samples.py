@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Mask, Plane
-from analysis.depth_holes import measured
 from analysis.errors import InputError
+from analysis.images.holes import measured
 
 NOISE_PROBES = 4000
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Plane
-from analysis.depth_holes import measured
+from analysis.images.holes import measured
 
 SMOOTH, ROUGH = 1.2, 2.0
 """Squared third differences over squared first ones. A plane gives 0, a step 2 to 6, and noise 10."""

@@ -16,8 +16,8 @@ import numpy as np
 from analysis.arrays import Array, Plane
 from analysis.depth import kernels
 from analysis.depth.samples import Samples, noise_level
-from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
+from analysis.workers.parallel import threaded_map
 
 PIXELS_PER_SAMPLE = 4
 """Along each axis of the grid that is solved. The guide alone places the edges more finely than that."""

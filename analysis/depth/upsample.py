@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from analysis import images, preview
+from analysis import images
 from analysis.arrays import Array, Image, Plane
 from analysis.depth.samples import from_map
 from analysis.depth.smooth import interpolate_smooth_parts
 from analysis.errors import InputError
+from analysis.images import preview
 from analysis.progress import Progress, silent
 
 MAX_MEGAPIXELS = 64

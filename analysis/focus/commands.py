@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis import images, preview, srgb
+from analysis import images
 from analysis.arrays import Array
 from analysis.errors import InputError
 from analysis.focus.defocus import synthetic_slices
 from analysis.focus.fusion import Fusion, fuse_pages
 from analysis.focus.slices import list_slices
 from analysis.focus.stack import check_slice_count
+from analysis.images import preview, srgb
 from analysis.progress import Progress, silent
 
 _DEFOCUS_BYTES_PER_PIXEL = 126

@@ -6,10 +6,9 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Image, Plane
-from analysis.depth_holes import distances
 from analysis.errors import InputError
-from analysis.focus.holes import fill_from_nearest
 from analysis.focus.stack import check_slice_count
+from analysis.images.holes import distances, fill_from_nearest
 
 BLUR_FRACTION = 12 / 1024
 """The blur radius from the nearest focus to the farthest, as a share of the image's longer side."""

@@ -18,7 +18,7 @@ from analysis.focus.seams import fade_at_edges
 from analysis.focus.slices import SliceFiles, list_slices
 from analysis.focus.stack import Stack, check_slice_count
 from analysis.focus.walk import focus_probabilities
-from analysis.preview import CameraColours
+from analysis.images.preview import CameraColours
 from analysis.progress import Progress, silent
 
 BYTES_PER_PIXEL, BYTES_PER_PIXEL_OF_A_SLICE = 18, 0.4

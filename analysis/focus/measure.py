@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Plane
+from analysis.images import preview
 
 STRIP_BLOCKS = 16
 COARSE_WEIGHT = 0.6

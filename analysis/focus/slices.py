@@ -7,14 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis import folders, images
+from analysis import images
 from analysis.arrays import Array, Mask
 from analysis.errors import InputError
-from analysis.focus.holes import fill_from_nearest
 from analysis.focus.stack import Stack, describe
+from analysis.images import folders
 from analysis.images.colour import colour_space, same_colours
+from analysis.images.holes import fill_from_nearest
+from analysis.images.preview import CameraColours
 from analysis.notes import note
-from analysis.preview import CameraColours
 
 SPOOL_BYTES = 2 << 30
 

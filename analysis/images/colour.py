@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import DTypeLike
 
-from analysis import srgb
 from analysis.arrays import Array, Image
 from analysis.errors import FileError, InputError
+from analysis.images import srgb
 
 SRGB_PRIMARIES = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
 D65 = (0.3127, 0.3290)

@@ -7,8 +7,8 @@ import numpy as np
 
 from analysis import files
 from analysis.arrays import Array, Plane
-from analysis.depth_holes import measured
 from analysis.errors import FileError, InputError
+from analysis.images.holes import measured
 from analysis.images.read import read_picture
 
 

@@ -10,7 +10,7 @@ from analysis import memory
 from analysis.arrays import Array, Image, Mask
 from analysis.errors import FileError, InputError
 from analysis.images.colour import finite, to_linear
-from analysis.preview import CameraColours
+from analysis.images.preview import CameraColours
 
 MAX_MEGAPIXELS = 200
 _FIXED_BYTES = 100e6

@@ -12,7 +12,7 @@ import cv2
 from analysis import memory
 from analysis.arrays import Array, Image
 from analysis.errors import FileError, InputError
-from analysis.folders import is_raw, list_images
+from analysis.images.folders import is_raw, list_images
 from analysis.images.picture import MAX_MEGAPIXELS, Header, Page, Picture, unreadable
 
 _DAMAGE = (

@@ -9,7 +9,7 @@ import numpy as np
 from analysis import files
 from analysis.arrays import Array, Image, Mask
 from analysis.errors import InputError
-from analysis.folders import TIFF_SUFFIXES
+from analysis.images.folders import TIFF_SUFFIXES
 
 _WRITTEN_SUFFIXES = TIFF_SUFFIXES | {".png", ".jpg", ".jpeg"}
 _OPENCV_ORDER: dict[int, slice | list[int]] = {2: [0, 0, 0, 1], 3: np.s_[::-1], 4: [2, 1, 0, 3]}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from analysis import preview
 from analysis.dataset.records import Pass
+from analysis.images import preview
 from analysis.options import Limits
 from analysis.quality.findings import AGAIN, Finding, Subject
 from analysis.quality.pictures import Pictures

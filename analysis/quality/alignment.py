@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Mask
 from analysis.dataset.records import Pass
+from analysis.images import preview
 from analysis.lighting import lamps_of, single_lights, white_conditions
 from analysis.options import Limits
 from analysis.quality.findings import AGAIN, Finding, Subject

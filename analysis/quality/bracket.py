@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Image
+from analysis.images import preview
 from analysis.options import Limits
 from analysis.quality.findings import AGAIN, Finding, Subject
 from analysis.quality.pictures import Pictures

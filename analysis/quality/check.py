@@ -8,7 +8,6 @@ from analysis.dataset.records import Pass
 from analysis.errors import InputError
 from analysis.lighting import DARK
 from analysis.options import TruthOptions
-from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 from analysis.quality import passes
 from analysis.quality.advice import advise
@@ -22,6 +21,7 @@ from analysis.repair import summary
 from analysis.repair.measure import GrayPass, Measurements
 from analysis.shots import develop_pass, develop_shots
 from analysis.views import View, Views
+from analysis.workers.parallel import threaded_map
 
 
 def check_scene(scene: Scene, options: TruthOptions, progress: Progress = silent) -> Verdict:

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array
 from analysis.dataset.records import Pass
+from analysis.images import preview
 from analysis.lighting import lamps_of, reference_condition, single_lights
 from analysis.options import Limits
 from analysis.quality.findings import AGAIN, Finding, Subject

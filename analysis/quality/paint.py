@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array, Mask
+from analysis.images import preview
 from analysis.lighting import is_white, single_lights
 from analysis.options import Limits, Patch
 from analysis.quality.findings import AGAIN, Finding, Subject

@@ -4,7 +4,6 @@ import numpy as np
 
 from analysis.lighting import lamps_of, reference_condition, white_conditions
 from analysis.options import TruthOptions
-from analysis.parallel import threaded_map
 from analysis.quality import highlights, paint
 from analysis.quality.additivity import check_additivity
 from analysis.quality.alignment import Displacement, check_alignment, check_shape, measure_displacement
@@ -14,6 +13,7 @@ from analysis.quality.findings import Finding
 from analysis.quality.pictures import Pictures
 from analysis.repair.blends import blended
 from analysis.repair.measure import ColorPass, GrayPass, Measurements
+from analysis.workers.parallel import threaded_map
 
 
 def check_gray_pass(gray: GrayPass, options: TruthOptions, pictures: Pictures) -> list[Finding]:

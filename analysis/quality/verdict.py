@@ -1,7 +1,6 @@
 """The stored result of checking a scene. Reading it needs no image library."""
 
-from analysis import recipes
-from analysis.cache import Entry
+from analysis.cache import Entry, recipes
 from analysis.dataset import Scene
 from analysis.dataset.records import PASSES, Pass, Record, fingerprint
 from analysis.options import TruthOptions

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis import bayer, preview
 from analysis.arrays import Array, Image, Mask, Plane
+from analysis.images import preview
+from analysis.raw import bayer
 from analysis.repair import warp
 from analysis.repair.blends import blended, blended_mosaic
 from analysis.repair.glare import mosaic_without_glare, without_glare

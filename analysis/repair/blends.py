@@ -5,8 +5,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from analysis import bayer
 from analysis.arrays import Array, Image, Plane
+from analysis.raw import bayer
 from analysis.repair.records import Blend
 from analysis.repair.sharp import mosaiced
 

@@ -5,8 +5,9 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from analysis import bayer, preview
 from analysis.arrays import Array, Image, Mask, Plane
+from analysis.images import preview
+from analysis.raw import bayer
 from analysis.views import View, grown
 
 _COLUMNS = 96

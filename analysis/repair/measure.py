@@ -8,7 +8,6 @@ import numpy as np
 from analysis.arrays import Plane
 from analysis.lighting import is_white, reference_condition, white_conditions
 from analysis.options import TruthOptions
-from analysis.parallel import threaded_map
 from analysis.repair import warp
 from analysis.repair.blends import blended
 from analysis.repair.glare import measure_glare, without_glare
@@ -22,6 +21,7 @@ from analysis.repair.sums import Sum, measure_sums, steadied
 from analysis.repair.tiles import Tiles
 from analysis.shots import Shot, decoded
 from analysis.views import LIT_SHARE, View, Views
+from analysis.workers.parallel import threaded_map
 
 _BLUR_BY_GLOSS_PX2 = 0.2
 """Gloss fills shadows in and sharpens ridges, which passes for this much of a change of focus."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis import bayer, preview
 from analysis.arrays import Array, Plane
-from analysis.noise import NoiseModel
+from analysis.images import preview
+from analysis.raw import bayer
+from analysis.raw.noise import NoiseModel
 from analysis.repair import warp
 from analysis.repair.motion import LEAST_TILES, Movement, find_movement, like_before
 from analysis.repair.records import STILL, Motion, Move

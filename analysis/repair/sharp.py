@@ -10,8 +10,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from analysis import bayer
 from analysis.arrays import Array, Image, Plane
+from analysis.raw import bayer
 
 _HALFWAY = np.array([0.02, -0.1225, 0.6025, 0.6025, -0.1225, 0.02], np.float32)
 _SPREAD = np.insert(_HALFWAY, range(1, 6), [0, 0, 1, 0, 0])

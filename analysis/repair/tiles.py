@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from analysis import bayer
 from analysis.arrays import Array, Plane
+from analysis.raw import bayer
 from analysis.repair.matching import BLUR, EDGES, KEPT, NORMAL, REACH_PX, SHIFT, match_tiles
 from analysis.repair.warp import TAPS
 from analysis.views import slope

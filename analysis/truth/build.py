@@ -1,26 +1,23 @@
 """Building a scene's ground truth, skipping whatever is up to date."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from analysis import images, preview
+from analysis import images
 from analysis.cache import prune
+from analysis.cache.staging import clear_leftovers, locked
 from analysis.dataset import Scene
 from analysis.dataset.records import TRUTH_PASSES
 from analysis.errors import InputError, QualityError
+from analysis.images import preview
 from analysis.options import TruthOptions
-from analysis.parallel import threaded_map
 from analysis.progress import Progress, silent
 from analysis.quality.check import check_scene, polarizers_turned
 from analysis.quality.verdict import Verdict, options_of
 from analysis.repair import summary
 from analysis.repair.measure import GrayPass, Measurements
-from analysis.report.page import write_report
 from analysis.shots import Shot, develop_pass, scene_flip, shot_of, shots_folder
-from analysis.staging import clear_leftovers, locked
-from analysis.truth.extras import build_extras
 from analysis.truth.layers import all_channels, resized
 from analysis.truth.objects import find_objects, own_objects
 from analysis.truth.record import (
@@ -30,21 +27,15 @@ from analysis.truth.record import (
     TruthRecord,
     choices_entry,
     last_choices,
+    report_path,
     truth_entry,
     truth_key,
 )
 from analysis.truth.scene import Truth, stored_truth
+from analysis.truth.settings import truth_options
+from analysis.truth.sources import require_sound_records
 from analysis.views import VIEW_COLUMNS, View
-
-
-@dataclass(frozen=True)
-class Built:
-    scene: str
-    rebuilt: bool
-    report: Path
-    notes: list[str]
-    failures: list[str]
-    """Those that were overridden."""
+from analysis.workers.parallel import threaded_map
 
 
 def has_truth_passes(scene: Scene) -> bool:
@@ -60,66 +51,52 @@ def refuse_failed(scene: Scene, failures: list[str], override: str | None) -> No
         )
 
 
-def build_truth(
-    scene: Scene,
-    options: TruthOptions,
-    *,
-    joint: bool = False,
-    override: str | None = None,
-    progress: Progress = silent,
-) -> Built:
-    """Checks, layers, dense depth, the focus pass's results and the report. Writes only to `derived/`."""
-    if not has_truth_passes(scene) and not scene.brackets():
-        raise InputError(
-            f"{scene.name} needs a finished gray and color pass.", "See `station status` for its next step."
-        )
-    with locked(scene.folder):  # a second builder waits, and then finds the work done
-        return _build(scene, options, joint, override, progress)[0]
+def load_truth(scene: Scene, *, override: str | None = None, progress: Progress = silent) -> Truth:
+    """The scene's truth as its frames, mask and settings are now, built first if it is absent, stale or damaged.
 
-
-def rebuild_truth(scene: Scene, options: TruthOptions, override: str | None, progress: Progress) -> Truth:
-    """As it was last asked for. An earlier override covers only the failures that it was given for."""
+    Failed checks raise `QualityError`, unless those very failures were overridden before, or are by `override`.
+    """
+    require_sound_records(scene)
+    options = truth_options(scene.dataset)
+    if truth := stored_truth(scene, options):
+        return truth
     if not has_truth_passes(scene):
         raise InputError(
             f"{scene.name} has no ground truth: it needs a finished gray and color pass.",
             "See `station status` for its next step.",
         )
     with locked(scene.folder):
-        last = last_choices(scene)
-        if override is None and set(check_scene(scene, options, progress).truth_failures) <= set(
-            last.failures
-        ):
+        last, verdict = last_choices(scene), check_scene(scene, options, progress)
+        if override is None and set(verdict.truth_failures) <= set(last.failures):
             override = last.override
-        truth = _build(scene, options, last.joint, override, progress)[1]
-    assert truth is not None
-    return truth
+        return update_truth(scene, options, verdict, last.joint, override, progress)[0]
 
 
-def _build(
-    scene: Scene, options: TruthOptions, joint: bool, override: str | None, progress: Progress
-) -> tuple[Built, Truth | None]:
+def update_truth(
+    scene: Scene,
+    options: TruthOptions,
+    verdict: Verdict,
+    joint: bool,
+    override: str | None,
+    progress: Progress,
+) -> tuple[Truth, bool]:
+    """The truth, and whether it had to be built. The caller holds the scene's lock."""
     clear_leftovers(scene.derived)
-    verdict = check_scene(scene, options, progress)
-    truth, rebuilt = None, False
-    if has_truth_passes(scene):
-        if verdict.corrections is None:
-            obstacle = next(finding for finding in verdict.failures if finding.check == "setup")
-            raise QualityError(f"No ratio can be taken for {scene.name}. {obstacle.message}", obstacle.remedy)
-        refuse_failed(scene, verdict.truth_failures, override)
-        truth = stored_truth(scene, options)
-        if truth is None or truth.record.joint != joint:
-            entry = truth_entry(scene, truth_key(scene, options, joint))
-            record = entry.put(
-                lambda out: _build_layers(out, scene, options, verdict, joint, override, progress)
-            )
-            truth, rebuilt = Truth(scene, record), True
-            _prune_shots(truth)
-        choices = Choices(**truth.record.model_dump(include=set(Choices.model_fields)))
-        if choices_entry(scene).peek() != choices:
-            choices_entry(scene).put(lambda _: choices)
-    extras = build_extras(scene, truth, progress)
-    report = write_report(scene, truth, verdict, extras)
-    return Built(scene.name, rebuilt, report, extras.notes, truth.record.failures if truth else []), truth
+    if verdict.corrections is None:
+        obstacle = next(finding for finding in verdict.failures if finding.check == "setup")
+        raise QualityError(f"No ratio can be taken for {scene.name}. {obstacle.message}", obstacle.remedy)
+    refuse_failed(scene, verdict.truth_failures, override)
+    truth, rebuilt = stored_truth(scene, options), False
+    if truth is None or truth.record.joint != joint:
+        report_path(scene).unlink(missing_ok=True)  # it shows the truth that is being replaced
+        entry = truth_entry(scene, truth_key(scene, options, joint))
+        record = entry.put(lambda out: _build_layers(out, scene, options, verdict, joint, override, progress))
+        truth, rebuilt = Truth(scene, record), True
+        _prune_shots(truth)
+    choices = Choices(**truth.record.model_dump(include=set(Choices.model_fields)))
+    if choices_entry(scene).peek() != choices:
+        choices_entry(scene).put(lambda _: choices)
+    return truth, rebuilt
 
 
 def _build_layers(

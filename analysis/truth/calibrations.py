@@ -5,8 +5,10 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
-from analysis import recipes
-from analysis.cache import Entry
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.cache import Entry, recipes
 from analysis.calibration import store
 from analysis.calibration.records import CameraCalibration, ColorCalibration
 from analysis.dataset import Burst, Dataset, Scene, Take
@@ -125,8 +127,15 @@ def _has_the_white_of(scene: Scene, calibration: ColorCalibration) -> bool:
 
 def _image(scene: Scene, burst: Burst) -> "Image":
     """One frame is enough, and needs nothing in `derived/`."""
-    from analysis import preview
+    from analysis.images import preview
     from analysis.raw import average
     from analysis.shots import scene_flip
 
     return preview.shrink(average([burst.frames[0].mosaic()], scene_flip(scene)).image(), _COLUMNS)
+
+
+def color_matrix(scene: Scene) -> Array | None:
+    """Calibrated, from camera RGB to linear sRGB."""
+    with suppress(InputError):
+        return np.array(color_for(scene).matrix)
+    return None

@@ -3,17 +3,17 @@
 import numba
 import numpy as np
 
-from analysis import recipes
 from analysis.arrays import Array
+from analysis.cache import recipes
 from analysis.dataset.records import fingerprint
 from analysis.errors import InputError
 from analysis.lighting import complete_sums
-from analysis.parallel import THREADS, threaded_map
 from analysis.repair.records import Motion
 from analysis.repair.sums import measure_sums
 from analysis.repair.warp import farthest_px
 from analysis.shots import BLACK_CODE, CODES_PER_UNIT, Shot
 from analysis.views import View
+from analysis.workers.parallel import THREADS, threaded_map
 
 _SAME_PLACE_PX = 0.3
 _LEFT_OUT = 65535

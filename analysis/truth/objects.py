@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
-from analysis import images, preview
+from analysis import images
 from analysis.arrays import Array, Image, Mask
 from analysis.dataset import Scene
 from analysis.errors import InputError
+from analysis.images import preview
 from analysis.options import Patch
 from analysis.views import patch_mask
 

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from analysis import recipes
-from analysis.cache import Entry
+from analysis.cache import Entry, recipes
 from analysis.dataset import Scene
 from analysis.dataset.records import TRUTH_PASSES, Record, fingerprint
 from analysis.files import file_checksum
@@ -57,6 +56,10 @@ class TruthRecord(Choices):
 
 def truth_path(scene: Scene) -> Path:
     return scene.derived / "truth.json"
+
+
+def report_path(scene: Scene) -> Path:
+    return scene.derived / "report.html"
 
 
 def truth_entry(scene: Scene, key: str | None) -> Entry[TruthRecord]:

@@ -10,14 +10,11 @@ from analysis.dataset import Scene
 from analysis.errors import InputError
 from analysis.lighting import spelled_condition
 from analysis.options import TruthOptions
-from analysis.progress import Progress, silent
 from analysis.repair.apply import Repaired
 from analysis.shots import Shot, shots_folder
 from analysis.truth.layers import Layers
 from analysis.truth.pooling import Overview, Pooling, SceneReflectance
 from analysis.truth.record import OBJECTS_NAME, TruthRecord, current_truth, truth_entry
-from analysis.truth.settings import truth_options
-from analysis.truth.sources import require_sound_records
 
 _LAST_POOLING: dict[object, Pooling] = {}
 
@@ -72,7 +69,7 @@ class Truth:
     @cached_property
     def depth_mm(self) -> Plane | None:
         """Dense estimated depth along the colour camera's axis; None without depth or a camera calibration."""
-        from analysis.truth.extras import dense_depth
+        from analysis.truth.depth import dense_depth
 
         path = dense_depth(self).files.get("depth.tif")
         return images.read_depth(path) if path else None
@@ -118,17 +115,3 @@ def stored_truth(scene: Scene, options: TruthOptions) -> Truth | None:
         return None
     whole = all(Shot(shots_folder(scene) / name).exists() for name in record.shot_names())
     return Truth(scene, record) if whole else None
-
-
-def load_truth(scene: Scene, *, override: str | None = None, progress: Progress = silent) -> Truth:
-    """The scene's truth as its frames, mask and settings are now, built first if it is absent, stale or damaged.
-
-    Failed checks raise `QualityError`, unless those very failures were overridden before, or are by `override`.
-    """
-    require_sound_records(scene)
-    options = truth_options(scene.dataset)
-    if truth := stored_truth(scene, options):
-        return truth
-    from analysis.truth.build import rebuild_truth
-
-    return rebuild_truth(scene, options, override, progress)

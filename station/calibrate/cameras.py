@@ -26,7 +26,7 @@ from analysis.dataset import Dataset
 from analysis.errors import InputError
 from station.calibrate.session import Calibrated, Session, keep, session
 from station.operator import Notice, Operator
-from station.settings import load_settings
+from station.settings.schema import load_settings
 
 DEFAULT_VIEWS = 20
 MOST_VIEWS = 200

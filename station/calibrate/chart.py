@@ -12,7 +12,7 @@ from analysis.errors import InputError
 from analysis.files import write_text
 from station.calibrate.session import Calibrated, keep, session
 from station.operator import Operator
-from station.settings import MAX_FRAMES, load_settings
+from station.settings.schema import MAX_FRAMES, load_settings
 
 COLOR_FRAMES = 3
 NOISE_FRAMES = 20

@@ -19,12 +19,12 @@ from analysis.dataset import Dataset
 from analysis.dataset.records import CameraState
 from analysis.errors import QualityError
 from analysis.lighting import FILTERS, OPAQUE, SINGLES
-from analysis.mosaic import read_mosaic
+from analysis.raw.mosaic import read_mosaic
 from drivers.errors import OperatorNeeded
 from station.calibrate.session import Calibrated, Session, keep, session
-from station.exposure import shoot_mosaic
+from station.capture.exposure import shoot_mosaic
 from station.operator import Operator
-from station.settings import load_settings
+from station.settings.schema import load_settings
 
 Advice = Literal["turn either way", "keep turning", "turn back", "at the null"]
 WHITE_LAMPS = {"left": "W1N", "right": "NW2"}

@@ -13,10 +13,10 @@ from analysis.calibration.store import Kind
 from analysis.dataset import Dataset
 from analysis.dataset.records import CameraState
 from analysis.lighting import WHITE
-from station.bench import Bench, open_bench
-from station.exposure import FIRST_GUESS_S, meter
+from station.capture.exposure import FIRST_GUESS_S, meter
 from station.operator import Activity, Operator
-from station.settings import Settings
+from station.rig.opened import Bench, open_bench
+from station.settings.schema import Settings
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from station.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from station.status import SceneStatus
+    from station.campaign.status import SceneStatus
 
 app = typer.Typer()
 

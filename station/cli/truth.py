@@ -68,7 +68,7 @@ def develop(
 
     1 is the white level.
     """
-    from analysis.raw import develop_to_file
+    from analysis.images import develop_to_file
 
     develop_to_file(frames, output)
     print(output)

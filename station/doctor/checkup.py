@@ -8,10 +8,10 @@ from drivers.camera.bodies import BODIES, OTHER_NIKON, body_of
 from drivers.depth.kinect import honours_timeouts
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import Camera, CameraInfo, DepthCamera, Exposure, Positioner, Power
-from station.device_settings import WheelSettings
-from station.devices import Devices
 from station.doctor.report import Problem, Working
-from station.settings import Settings
+from station.rig.build import Devices
+from station.settings.devices import WheelSettings
+from station.settings.schema import Settings
 
 _LEAST_BATTERY_PERCENT = 50
 

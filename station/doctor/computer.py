@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from station.device_settings import WheelSettings
 from station.doctor.found import FoundDevice, is_port_of, read
 from station.doctor.report import Problem
 from station.doctor.udev import INSTALL_RULES, rules_installed
-from station.settings import Settings
+from station.settings.devices import WheelSettings
+from station.settings.schema import Settings
 
 _USB3_MBIT_S = 5000
 _ASMEDIA = "0x1b21"

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from analysis.dataset import Dataset
 from analysis.errors import FileError
-from station.devices import connect
+from station.capture.plan import Pace
 from station.doctor.checkup import Checkup
 from station.doctor.computer import Computer
 from station.doctor.found import ROOT, find_devices, pasteable
 from station.doctor.report import Diagnosis, Problem, Working
 from station.operator import Operator
-from station.plan import Pace
-from station.settings import Settings, load_settings
+from station.rig.build import connect
+from station.settings.schema import Settings, load_settings
 
 
 def diagnose(folder: Path, *, root: Path = ROOT) -> Diagnosis:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import tomlkit
 
 from drivers.camera.bodies import NIKON_VENDOR
-from station.device_settings import WheelSettings, WheelsSettings
+from station.settings.devices import WheelSettings, WheelsSettings
 
 Kind = Literal["camera", "depth", "serial"]
 ROOT = Path("/")

@@ -11,7 +11,7 @@ from station.gui import theme, wording
 from station.gui.theme import Tone
 from station.gui.work.messages import Ended, Failure, Reply
 from station.operator import Notice, Stored
-from station.settings import Settings
+from station.settings.schema import Settings
 
 CAMERA, LEFT, RIGHT, DEPTH = DEVICES = ("Camera", "Left wheel", "Right wheel", "Depth")
 

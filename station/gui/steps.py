@@ -1,9 +1,9 @@
 """A scene's next step, as one button."""
 
+from station.campaign.status import SceneStatus
 from station.gui import actions
 from station.gui.painting import offer_painting
 from station.gui.workspace import Workspace
-from station.status import SceneStatus
 
 
 def next_step_words(status: SceneStatus) -> str:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.dataset.records import Pass
 from station.api import Checked, Station
+from station.campaign.status import SceneStatus
 from station.gui import dialogs
 from station.gui.device_states import DeviceStates
 from station.gui.lanes import Job, Lane, Lanes, ignore
@@ -17,9 +18,8 @@ from station.gui.work import reading
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.operator import Notice
-from station.settings import Settings
-from station.settings_file import Changes
-from station.status import SceneStatus
+from station.settings.schema import Settings
+from station.settings.writing import Changes
 
 Result = TypeVar("Result")
 SWEEPING_KEY = "sweeping"

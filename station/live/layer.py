@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Array
+from analysis.images import preview
 from station.live.picture import WHOLE, Box, Picture
 
 OVERVIEW_COLUMNS = 1100

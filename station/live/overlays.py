@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis import bayer
 from analysis.arrays import Array, Mask
-from analysis.raw import Average
+from analysis.raw import Average, bayer
 
 CLIPPED_CODE = 253
 """JPEG rings around a blown highlight, so 255 alone would miss part of it."""

@@ -9,29 +9,29 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from analysis import bayer, preview
 from analysis.arrays import Array
 from analysis.dataset import Dataset
 from analysis.dataset.records import CameraState
 from analysis.errors import InputError
+from analysis.images import preview
 from analysis.lighting import WHITE, reference_condition
 from analysis.quality.alignment import Displacement
 from analysis.quality.findings import Finding
-from analysis.raw import average
+from analysis.raw import average, bayer
 from analysis.shots import develop_shots, scene_flip
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import Exposure
-from station import rules
 from station.api import Station
-from station.bench import Bench, open_bench
-from station.exposure import FIRST_GUESS_S, bright_level, meter, shoot_mosaic
-from station.instructions import instruction
+from station.campaign import rules
+from station.capture.exposure import FIRST_GUESS_S, bright_level, meter, shoot_mosaic
+from station.capture.instructions import instruction
+from station.capture.reposition import compare_with_gray
 from station.live import overlays
 from station.live.layer import OVERVIEW_COLUMNS, Layer, false_colour
 from station.live.overlays import Histogram
 from station.live.picture import Box, Picture
 from station.operator import Operator
-from station.reposition import compare_with_gray
+from station.rig.opened import Bench, open_bench
 
 Source = Literal["camera", "depth", "infrared"]
 Comparison = Literal["none", "onion", "difference"]

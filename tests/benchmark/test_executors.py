@@ -9,15 +9,15 @@ from contextlib import ExitStack
 
 import pytest
 
-from analysis import executors
 from analysis.benchmark.entrants import from_function
 from analysis.benchmark.run import run_benchmark
 from analysis.errors import FileError, InputError
+from analysis.workers import executors
 from benchmarks.simulated import capture
 
 UNGUARDED = """
 import threading
-from analysis.executors import open_executor
+from analysis.workers.executors import open_executor
 from analysis.lighting import single_lights
 
 def work():

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis import images
-from analysis.benchmark.metrics import METRICS, angular, grosse_lmse, grosse_lmse_rgb
 from analysis.errors import InputError
+from analysis.metrics import METRICS, angular, grosse_lmse, grosse_lmse_rgb
 
 
 def stored(path):

@@ -12,8 +12,8 @@ from analysis.calibration.view_files import sort_into_views
 from analysis.errors import InputError
 from benchmarks.calibration import pose_errors
 from station.calibrate.cameras import calibrate_cameras
-from station.devices import simulated_rig
 from station.operator import Stopped
+from station.rig.build import simulated_rig
 
 
 def calibrate(cli, station, *arguments):

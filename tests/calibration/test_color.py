@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 from skimage.color import deltaE_ciede2000
 
-from analysis import images, preview, raw
+from analysis import images, raw
 from analysis.calibration import store
 from analysis.calibration.chart import REFERENCE_RGB, find_chart
 from analysis.calibration.color import fit_color
 from analysis.calibration.colorimetry import delta_e
 from analysis.errors import QualityError
+from analysis.images import preview
 from drivers.sim.light import WHITE_RGB
 from drivers.sim.sensor import SRGB_TO_CAMERA
 from station.calibrate.chart import calibrate_color

@@ -9,7 +9,7 @@ from analysis.errors import QualityError
 from analysis.lighting import SINGLES
 from station.calibrate.polarizer import advise, calibrate_polarizer
 from station.calibrate.session import Session
-from station.devices import simulated_rig
+from station.rig.build import simulated_rig
 from tests.dng import write_dng
 
 

@@ -6,13 +6,14 @@ import warnings
 import numpy as np
 import pytest
 
-from analysis import images, notes, preview, raw
+from analysis import images, notes, raw
 from analysis.calibration.board import parse_board
 from analysis.calibration.chart import REFERENCE_RGB
 from analysis.calibration.color import fit_color
 from analysis.calibration.noise import noise_from_files
 from analysis.calibration.view_files import COLOR, INFRARED, calibrate_from_files, sort_into_views
 from analysis.errors import InputError, QualityError
+from analysis.images import preview
 from tests.dng import write_dng
 
 pytestmark = pytest.mark.filterwarnings("ignore::analysis.notes.Note")

@@ -2,7 +2,7 @@ import pytest
 
 from analysis.errors import InputError
 from station.api import Station
-from station.settings import Settings
+from station.settings.schema import Settings
 
 
 @pytest.fixture

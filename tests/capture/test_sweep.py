@@ -12,9 +12,9 @@ from drivers.errors import DeviceError
 from drivers.protocols import Exposure
 from drivers.sim.mocks import SimCamera, SimWheel
 from drivers.sim.rig import Rig
-from station.exposure import bright_level
+from station.capture.exposure import bright_level
+from station.capture.plan import Pace
 from station.operator import Operator, Stored
-from station.plan import Pace
 
 
 def test_a_gray_pass_is_metered_ordered_and_complete(tmp_path):

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analysis import images, srgb
-from analysis.benchmark.metrics import angular, grosse_lmse, si_mse
+from analysis import images
 from analysis.benchmark.run import open_suite
 from analysis.decompose.method import Inputs
 from analysis.decompose.run import decompose
+from analysis.images import srgb
+from analysis.metrics import angular, grosse_lmse, si_mse
 
 REFERENCE_NAMES = {
     "GR-RET": "gray-retinex",

@@ -8,12 +8,12 @@ import pytest
 import tifffile
 
 from analysis import images
-from analysis.benchmark.metrics import angular, si_mse
 from analysis.decompose.method import Inputs
 from analysis.decompose.registry import METHODS
 from analysis.decompose.run import decompose
 from analysis.errors import InputError
 from analysis.focus.defocus import synthetic_stack
+from analysis.metrics import angular, si_mse
 
 
 def scene(rows=48, columns=64):

@@ -8,8 +8,8 @@ import tifffile
 from analysis import images
 from analysis.calibration.records import DepthOffset
 from analysis.depth.register import color_in_depth, register
-from analysis.depth.scene import FILES, PREVIEWS, build_scene_depth
 from analysis.errors import InputError
+from analysis.truth.depth_maps import FILES, PREVIEWS, build_scene_depth
 from benchmarks.depth import calibrated_rig, kinect_errors, measured_scene
 
 

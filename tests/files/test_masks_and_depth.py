@@ -4,12 +4,13 @@ import OpenEXR
 import pytest
 from PIL import Image as Pillow
 
-from analysis import folders, images
+from analysis import images
 from analysis.benchmark.entrants import from_folder
 from analysis.decompose.method import Inputs
-from analysis.depth_holes import measured
 from analysis.errors import InputError
 from analysis.focus.defocus import inverse_depth
+from analysis.images import folders
+from analysis.images.holes import measured
 from benchmarks.simulated import capture
 
 Y, X = np.indices((64, 96))

@@ -12,8 +12,9 @@ import tifffile
 from PIL import Image as Pillow
 from PIL import ImageCms, PngImagePlugin
 
-from analysis import images, notes, srgb
+from analysis import images, notes
 from analysis.errors import AnalysisError, FileError, InputError
+from analysis.images import srgb
 from analysis.images.colour import made_profile
 
 P3 = (0.68, 0.32, 0.265, 0.69, 0.15, 0.06)

@@ -8,7 +8,7 @@ import pytest
 import tifffile
 
 from analysis import images
-from analysis.mosaic import read_mosaic
+from analysis.raw.mosaic import read_mosaic
 
 SHAPE = (120, 160)
 Y, X = np.indices(SHAPE)

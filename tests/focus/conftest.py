@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from skimage import data
 
-from analysis import images, srgb
+from analysis import images
+from analysis.images import srgb
 
 
 @dataclass

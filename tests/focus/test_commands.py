@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from analysis import images, srgb
+from analysis import images
 from analysis.errors import InputError
 from analysis.focus.defocus import synthetic_stack
+from analysis.images import srgb
 from tests.dng import write_dng
 
 

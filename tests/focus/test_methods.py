@@ -2,8 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from analysis import images, srgb
-from analysis.benchmark.metrics import si_mse
+from analysis import images
 from analysis.decompose.energy import workspace
 from analysis.decompose.jeon import jeon
 from analysis.decompose.method import Inputs
@@ -11,6 +10,8 @@ from analysis.decompose.proposals import object_windows
 from analysis.decompose.rgbf import rgbf
 from analysis.focus.defocus import synthetic_stack
 from analysis.focus.fusion import fuse
+from analysis.images import srgb
+from analysis.metrics import si_mse
 
 both_methods = pytest.mark.parametrize("method", [rgbf, jeon])
 

@@ -6,9 +6,10 @@ import pytest
 import tifffile
 from PIL import Image as Pillow
 
-from analysis import images, srgb
+from analysis import images
 from analysis.errors import InputError
 from analysis.focus.fusion import fuse, fuse_files
+from analysis.images import srgb
 from analysis.images.colour import made_profile
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from analysis import images
-from analysis.focus.scene import build_scene_focus
+from analysis.products.focus import build_scene_focus
 from analysis.truth import load_truth
 from benchmarks.simulated import capture, new_station
 from station.api import Station

@@ -5,12 +5,12 @@ from PySide6.QtCore import QPointF
 
 from drivers.errors import DeviceSetupError
 from drivers.sim.mocks import SimCamera
-from station.devices import simulated_rig
+from station.campaign.rules import Refusal
 from station.live import overlays
 from station.live.layer import Layer
 from station.live.session import Look, open_session
 from station.operator import Operator
-from station.rules import Refusal
+from station.rig.build import simulated_rig
 
 
 def next_picture(pilot):

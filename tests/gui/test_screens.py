@@ -18,7 +18,7 @@ from station.gui.pages.settings_form import SettingsForm
 from station.gui.work import permissions
 from station.gui.work.calibrating import Needle
 from station.gui.work.link import link
-from station.settings import Settings
+from station.settings.schema import Settings
 
 
 def from_card_menu(pilot, scene, text):

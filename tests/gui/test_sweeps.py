@@ -5,9 +5,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QCheckBox
 
 from drivers.sim.state import Faults
-from station.devices import simulated_rig
 from station.gui.work.messages import Paused
 from station.operator import Stored
+from station.rig.build import simulated_rig
 
 
 def set_faults(station, **faults):

@@ -10,8 +10,8 @@ from drivers.protocols import Exposure
 from drivers.sim.rig import Rig
 from drivers.sim.state import RigSpec
 from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
-from station.device_settings import WheelsSettings
-from station.hardware import real_wheels
+from station.rig.hardware import real_wheels
+from station.settings.devices import WheelsSettings
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import psutil
 import pytest
 import tifffile
 
-from analysis.mosaic import decode_mosaic
+from analysis.raw.mosaic import decode_mosaic
 from benchmarks.soak import SPEC, light_in
 from drivers.camera import choices, inbox, nikon
 from drivers.camera.audit import ReleaseCounter

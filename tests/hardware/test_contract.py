@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from analysis.mosaic import decode_mosaic
+from analysis.raw.mosaic import decode_mosaic
 from drivers.clock import VirtualClock
 from drivers.depth.kinect import Kinect
 from drivers.depth.measure import measure_depth

@@ -13,7 +13,7 @@ from station.doctor import diagnose, find_devices, udev_rules
 from station.doctor.computer import Computer
 from station.doctor.found import _KINECTS, _SERIAL_VENDORS, pasteable
 from station.doctor.udev import RULES_NAME
-from station.settings import Settings, checked_settings
+from station.settings.schema import Settings, checked_settings
 
 
 class Machine:

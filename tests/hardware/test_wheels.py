@@ -19,8 +19,8 @@ from drivers.wheels.controller import SerialWheel
 from drivers.wheels.fw102c import Fw102c
 from drivers.wheels.hand import HandWheel
 from drivers.wheels.line import Address, Line
-from station.device_settings import WheelsSettings
 from station.operator import Operator
+from station.settings.devices import WheelsSettings
 
 
 def move(wheel, slot):

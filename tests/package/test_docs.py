@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from station.cli.app import app
-from station.settings import Settings
+from station.settings.schema import Settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -3,9 +3,9 @@ import pytest
 import rawpy
 import tifffile
 
-from analysis import preview
-from analysis.mosaic import read_mosaic
+from analysis.images import preview
 from analysis.raw import average, develop
+from analysis.raw.mosaic import read_mosaic
 from tests.dng import write_dng
 
 COLOUR = np.array([0.4, 0.2, 0.1])

@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from analysis import images, recipes
+from analysis import images
 from analysis.benchmark.run import open_suite
+from analysis.cache import recipes
 from analysis.calibration import store
 from analysis.calibration.records import CameraCalibration
 from analysis.errors import FileError, InputError, QualityError

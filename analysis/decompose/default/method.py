@@ -12,7 +12,7 @@ from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.resample import channel_mean, masked_white, resized
 from analysis.decompose.working import counted, layers, reduced
 from analysis.errors import InputError
-from analysis.focus.holes import fill_from_nearest
+from analysis.images.holes import fill_from_nearest
 
 BLACK = 0.005
 """Below this share of the image's mean, neither brightness nor colour can be measured."""

@@ -16,7 +16,7 @@ from analysis.decompose.resample import (
     working_shape,
 )
 from analysis.errors import InputError
-from analysis.focus.holes import fill_from_nearest
+from analysis.images.holes import fill_from_nearest
 
 TEXTURE_SIGMA_PX = 2.0
 TEXTURE_SIGMA_COLOUR = 0.1

@@ -6,6 +6,7 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QWidget
 
+from station.campaign.status import SceneStatus
 from station.gui import actions, corrections, steps, theme, wording
 from station.gui.actions import PASS_NAMES
 from station.gui.lanes import ignore
@@ -28,7 +29,6 @@ from station.gui.widgets.lighting import draw_thumbnail
 from station.gui.work import reading
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
-from station.status import SceneStatus
 
 _CARD_WIDTH = 290
 _PICTURE_HEIGHT = 190

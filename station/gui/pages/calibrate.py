@@ -9,7 +9,6 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtWidgets import QDoubleSpinBox, QTabWidget
 
-from analysis import srgb
 from analysis.calibration.board import MOST_CORNERS, PRINTED_CORNERS, PRINTED_SQUARE_MM, Board, write_board
 from analysis.calibration.chart import PATCHES_LAB, REFERENCE_RGB
 from analysis.calibration.polarizer import CROSSED_SHARE
@@ -19,6 +18,7 @@ from analysis.calibration.records import (
     NoiseCalibration,
     PolarizerCalibration,
 )
+from analysis.images import srgb
 from station.gui import actions
 from station.gui.pages.calibration_panel import CalibrationPanel
 from station.gui.pages.page import Page
@@ -31,7 +31,7 @@ from station.gui.work import calibrating
 from station.gui.work.calibrating import BoardSeen, Needle
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
-from station.settings import MAX_FRAMES
+from station.settings.schema import MAX_FRAMES
 
 _CAMERAS = ("Colour camera", "Infrared camera")
 _PERCENTS = [step * 10.0**decade for decade in range(-3, 3) for step in (1, 2, 5)]

@@ -21,7 +21,7 @@ from station.gui.work import permissions
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
-from station.settings import Settings
+from station.settings.schema import Settings
 
 _USES = {
     "camera": {"camera": "Use this camera"},

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QFormLayout, QFrame, 
 from station.gui.pages.settings_editors import Editor, editor_for
 from station.gui.widgets.basics import STRETCH, column, frame, label, row, scrolling, styled
 from station.gui.wording import plain, sentence
-from station.settings import Settings
-from station.settings_file import Changes
+from station.settings.schema import Settings
+from station.settings.writing import Changes
 
 TABS = {
     "Devices": (

@@ -8,6 +8,8 @@ from PySide6.QtGui import QImage
 from analysis.dataset.records import Pass
 from analysis.dataset.take import Frame
 from analysis.lighting import CONDITIONS
+from station.campaign.status import SceneStatus
+from station.capture.request import Options
 from station.gui import steps
 from station.gui.actions import PASS_NAMES
 from station.gui.lanes import ignore
@@ -24,8 +26,6 @@ from station.gui.wording import retake_in
 from station.gui.work import reading
 from station.gui.work.reading import PassView, Snapshot
 from station.gui.workspace import Workspace
-from station.request import Options
-from station.status import SceneStatus
 
 
 class SweepPage(Page):

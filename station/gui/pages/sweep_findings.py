@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.quality.findings import Finding
 from analysis.quality.verdict import Verdict
+from station.campaign.status import SceneStatus
 from station.gui.dialogs import Dialog
 from station.gui.theme import Tone
 from station.gui.widgets.basics import STRETCH, button, column, label, refill, row, section
 from station.gui.widgets.panels import Banner
 from station.gui.wording import counted, retake_in, sentence
 from station.gui.workspace import Workspace
-from station.status import SceneStatus
 
 TONES: dict[str, Tone] = {"fail": "bad", "warning": "warn", "note": "dim"}
 _MOST_SHOWN = 8

@@ -6,14 +6,14 @@ from functools import partial
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from analysis.dataset.records import Pass
+from station.capture.plan import Estimate
+from station.capture.request import Options
 from station.gui import wording
 from station.gui.widgets.basics import check_box, column, label, row, section, spin_box
 from station.gui.widgets.panels import Banner, Figure
 from station.gui.work.messages import Failure
 from station.gui.workspace import Workspace
-from station.plan import Estimate
-from station.request import Options
-from station.settings import MAX_FRAMES, MAX_SLICES, Settings
+from station.settings.schema import MAX_FRAMES, MAX_SLICES, Settings
 
 
 class SweepOptions(QWidget):

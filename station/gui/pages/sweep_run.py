@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.dataset.records import Pass, Step
 from station.api import PassResult
+from station.capture.request import Options
 from station.gui import actions, dialogs, wording
 from station.gui.lanes import Job
 from station.gui.widgets.basics import STRETCH, Elided, button, column, label, progress_bar, row, set_tone
@@ -18,7 +19,6 @@ from station.gui.work.link import link
 from station.gui.work.messages import Failure, Paused, Progressed, Prompt
 from station.gui.workspace import SWEEPING_KEY, Workspace
 from station.operator import Activity, Notice, Planned, Stored
-from station.request import Options
 
 
 def show_plan(grid: LightingGrid, steps: Sequence[Step], missing: Sequence[Step]) -> None:

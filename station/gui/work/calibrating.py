@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import cv2
 import numpy as np
 
-from analysis import preview
 from analysis.arrays import Mask
 from analysis.calibration import store
 from analysis.calibration.board import Board
 from analysis.calibration.records import Calibration
 from analysis.dataset import Dataset
+from analysis.images import preview
 from station.gui.work.link import link
 from station.live.layer import OVERVIEW_COLUMNS
 from station.live.picture import Picture
@@ -106,8 +106,8 @@ def polarizer(dataset: Dataset, files: list[Path]) -> None:
 
 def _board_picture(path: Path, shot: "Shot", coverage: Mask) -> Picture:
     from analysis import images
-    from analysis.mosaic import read_mosaic
     from analysis.raw import binned_rgb
+    from analysis.raw.mosaic import read_mosaic
 
     is_raw = images.is_raw(path)
     plane = binned_rgb(read_mosaic(path), OVERVIEW_COLUMNS)[..., 1] if is_raw else images.read_stored(path)

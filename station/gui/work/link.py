@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from analysis import memory
 from analysis.errors import AnalysisError
 from drivers.errors import DeviceError
+from station.campaign.rules import Misplaced, Refusal
 from station.gui.work.messages import (
     HEADER,
     STOPPED,
@@ -26,7 +27,6 @@ from station.gui.work.messages import (
     Reply,
 )
 from station.operator import Event, Operator, Stopped
-from station.rules import Misplaced, Refusal
 
 _PROGRESS_INTERVAL_S = 0.05
 

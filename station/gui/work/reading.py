@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analysis import files, recipes
-from analysis.cache import Entry
+from analysis import files
+from analysis.cache import Entry, recipes
 from analysis.dataset.copies import backup_folders
 from analysis.dataset.records import Pass, Record, Setup, Step, fingerprint
 from analysis.dataset.take import Frame
 from analysis.errors import FileError, InputError
 from analysis.lighting import CONDITIONS, PAIRS, WHITE
 from analysis.quality.verdict import Verdict, stored_verdict
-from station import rules
 from station.api import Station
-from station.request import Options, decide
-from station.settings import Settings
-from station.status import SceneStatus
+from station.campaign import rules
+from station.campaign.status import SceneStatus
+from station.capture.request import Options, decide
+from station.settings.schema import Settings
 
 if TYPE_CHECKING:
     from analysis.dataset import Scene
@@ -137,7 +137,7 @@ def thumbnail(station: Station, name: str, frame: Frame) -> bytes:
     if entry.load():
         return files.read_bytes(entry.paths()[0])
     from analysis import images
-    from station.engine import thumbnail_of
+    from station.capture.engine import thumbnail_of
 
     jpeg = images.encode(thumbnail_of(frame.mosaic()), ".jpg")
     with suppress(FileError):  # a read-only dataset can still be looked at

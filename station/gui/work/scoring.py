@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analysis import images, recipes
-from analysis.cache import Entry
+from analysis import images
+from analysis.cache import Entry, recipes
 from analysis.dataset import Dataset
 from analysis.dataset.records import Record, fingerprint
 from analysis.decompose.registry import METHODS
 from analysis.errors import InputError, QualityError
-from analysis.truth.scene import load_truth
+from analysis.truth import load_truth
 from analysis.truth.settings import truth_options
 from analysis.truth.wanted import wanted_key, was_built
 from station.gui.work.link import link
@@ -54,9 +54,9 @@ class Scores(Record):
 
 def try_methods(dataset: Dataset, scene: str, condition: str, methods: list[str]) -> None:
     """On the picture, the mask and the size that the benchmark uses."""
-    from analysis.benchmark.metrics import METRICS
     from analysis.benchmark.run import SIDE_PX
     from analysis.decompose.run import decompose
+    from analysis.metrics import METRICS
 
     case, folder = _case(dataset, scene, condition), _trials_folder(dataset, scene, condition)
     for method in methods:
@@ -145,7 +145,7 @@ def stored_scores(dataset: Dataset) -> Scores | None:
 
 
 def _scores_entry(dataset: Dataset) -> Entry[Scores]:
-    from analysis.truth.extras import products_key
+    from analysis.truth.depth import products_key
 
     options = truth_options(dataset)
     scenes = [scene for scene in dataset.scenes() if was_built(scene) and not scene.record.abandoned_utc]

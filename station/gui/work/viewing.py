@@ -8,17 +8,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from analysis import images, preview
+from analysis import images
 from analysis.arrays import Array
 from analysis.dataset import Dataset, Scene
 from analysis.errors import InputError, QualityError
+from analysis.images import preview
 from analysis.lighting import reference_condition
-from analysis.report.figures import UNCERTAINTY_SHOWN, display_matrix
+from analysis.products.report.figures import UNCERTAINTY_SHOWN, display_matrix
 from analysis.shots import develop_shots
-from analysis.truth.extras import dense_depth
+from analysis.truth import Truth, load_truth
+from analysis.truth.depth import dense_depth
 from analysis.truth.layers import all_channels
 from analysis.truth.record import truth_path
-from analysis.truth.scene import Truth, load_truth
 from station.live.layer import OVERVIEW_COLUMNS, Layer
 from station.live.picture import WHOLE, Box, Picture
 
@@ -156,7 +157,7 @@ def _bracket(scene: Scene, condition: str) -> Bracket:
     slices = [Source(_slice_layer, (*place, index), burst.key) for index, burst in enumerate(bursts)]
     results, note = {}, ""
     if (folder / "record.json").exists():
-        from analysis.focus.scene import build_scene_focus
+        from analysis.products.focus import build_scene_focus
 
         note = next(record.note for record in build_scene_focus(scene) if record.condition == condition)
     if (folder / "fused.tif").exists():

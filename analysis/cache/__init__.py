@@ -1,0 +1,5 @@
+"""The one cache behind `derived/`."""
+
+from analysis.cache.entry import Entry, prune
+
+__all__ = ["Entry", "prune"]

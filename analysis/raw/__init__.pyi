@@ -1,0 +1,3 @@
+from .burst import Average, average, binned_rgb, develop, normalised
+
+__all__ = ["Average", "average", "binned_rgb", "develop", "normalised"]

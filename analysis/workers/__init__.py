@@ -1,0 +1,1 @@
+"""Running work beside the caller: on threads, in child processes or on a cluster."""

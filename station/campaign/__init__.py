@@ -1,0 +1,1 @@
+"""A dataset's scenes over time: the rules, their status, and publishing."""

@@ -1,0 +1,137 @@
+"""Runs a take's missing steps. Checking, hashing and writing happen on a thread beside the camera."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from statistics import median_low
+
+import numpy as np
+
+from analysis.arrays import Array
+from analysis.dataset import Take
+from analysis.dataset.records import CameraState, Step
+from analysis.dataset.take import StoredDepth
+from analysis.errors import FileError
+from analysis.images import preview
+from analysis.raw import binned_rgb, normalised
+from analysis.raw.mosaic import Mosaic, decode_mosaic
+from analysis.raw.saturation import TRUSTED_RANGE
+from drivers.depth.measure import DepthMeasurement
+from drivers.errors import DeviceError
+from station.capture.plan import Pace, durations_s
+from station.capture.request import Request
+from station.operator import Planned, Stored
+from station.rig.opened import Bench, Capture
+
+_FRAMES_IN_FLIGHT = 3
+_RECENT_FRAMES = 15
+_THUMBNAIL_COLUMNS = 320
+
+
+def run_take(bench: Bench, take: Take, request: Request, pace: Pace) -> None:
+    """Return once every step is committed. A frame that fails its checks is kept aside and shot again."""
+    take.set_orphans_aside()
+    writer = _Writer(bench, take, request, pace)
+    fruitless_rounds = 0
+    while missing := take.missing_steps():
+        if fruitless_rounds > bench.settings.capture.retries:
+            raise DeviceError(
+                "Camera", writer.last_rejection, "Check its cable and menus, then resume the sweep."
+            )
+        _run_steps(bench, missing, writer)
+        fruitless_rounds = fruitless_rounds + 1 if take.missing_steps() == missing else 0
+
+
+def thumbnail_of(mosaic: Mosaic) -> Array:
+    colours = preview.CameraColours(mosaic.to_srgb, TRUSTED_RANGE)
+    linear = colours.corrected(binned_rgb(mosaic, _THUMBNAIL_COLUMNS))
+    return preview.display(linear, max(preview.white_point(linear), 0.05))  # darks stay dark
+
+
+def _run_steps(bench: Bench, steps: list[Step], writer: "_Writer") -> None:
+    writing: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(1, "frame-writer") as pool:  # leaving it, for any reason, finishes the writes
+        for step in steps:
+            bench.operator.checkpoint()
+            if step.state is None:
+                store: Callable[[], None] = partial(writer.store_depth, step, bench.measure_depth())
+            else:
+                store = partial(writer.store_frame, step, bench.shoot(step.state))
+            writing.append(pool.submit(store))
+            while writing and (writing[0].done() or len(writing) > _FRAMES_IN_FLIGHT):
+                writing.popleft().result()
+    for write in writing:
+        write.result()
+
+
+class _Writer:
+    def __init__(self, bench: Bench, take: Take, request: Request, pace: Pace) -> None:
+        self._bench = bench
+        self._take = take
+        missing = take.missing_steps()
+        self._left_s = dict(zip(missing, durations_s(missing, request, pace), strict=True))
+        self._slowness: deque[float] = deque(maxlen=_RECENT_FRAMES)
+        self._stored_at_s = time.monotonic()
+        self._pictured: set[tuple[str, int | None]] = set()
+        self.last_rejection = ""
+        bench.operator.notify(Planned(take.plan.steps, tuple(missing), sum(self._left_s.values())))
+
+    def store_frame(self, step: Step, capture: Capture) -> None:
+        assert step.state is not None
+        file, info = capture.file, self._bench.camera_info
+        asked = step.state.camera.tags()
+        try:
+            mosaic = decode_mosaic(file.data, step.name + file.suffix)
+            if not mosaic.tags.matches(asked):
+                raise FileError(f"{mosaic.name} was shot at {mosaic.tags} rather than {asked}.")
+        except FileError as error:
+            self.last_rejection = error.cause
+            self._take.keep_rejected(step, file.data, file.suffix)
+            self._bench.warn(f"{error.cause} It is kept in orphans/ and will be shot again.")
+            return
+        self._take.commit(
+            step,
+            file.data,
+            file.suffix,
+            source=f"{info.model} {info.serial}",
+            confirmed=capture.confirmed.model_copy(update={"camera": CameraState.of(mosaic.tags)}),
+            time_utc=capture.time_utc,
+            shutter_count=file.shutter_count,
+            flip=mosaic.flip,
+        )
+        self._announce(step, self._thumbnail(step, mosaic))
+
+    def store_depth(self, step: Step, measured: DepthMeasurement) -> None:
+        lens, info = measured.intrinsics, self._bench.depth_info
+        matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
+        stored = StoredDepth(
+            measured.depth_mm, measured.infrared, measured.valid, matrix, np.array(lens.distortion)
+        )
+        self._take.commit(step, stored.to_bytes(), ".npz", source=f"{info.model} {info.serial}")
+        self._announce(step, None)
+
+    def _thumbnail(self, step: Step, mosaic: Mosaic) -> Array | None:
+        if (step.condition, step.slice) in self._pictured:
+            return None
+        self._pictured.add((step.condition, step.slice))
+        self._warn_of_clipping(step, mosaic)
+        return thumbnail_of(mosaic)
+
+    def _warn_of_clipping(self, step: Step, mosaic: Mosaic) -> None:
+        """Early, so that the operator can stop; the checks after the pass give the verdict."""
+        limit = self._bench.settings.truth.limits.clipped_share
+        if np.mean(normalised(mosaic.samples[::5, ::5], mosaic) >= TRUSTED_RANGE) > limit:
+            self._bench.warn(f"{step.condition} clips. Check the lamp's dial and the polarizer.")
+
+    def _announce(self, step: Step, thumbnail: Array | None) -> None:
+        """The time left is the plan's, corrected by the median of recent frames, which a pause leaves alone."""
+        planned_s, now_s = self._left_s.pop(step), time.monotonic()
+        if step.state is not None:
+            self._slowness.append((now_s - self._stored_at_s) / planned_s)
+        self._stored_at_s = now_s
+        slowness = median_low(self._slowness or [1.0])
+        total = len(self._take.plan.steps)
+        seconds_left = slowness * sum(self._left_s.values())
+        self._bench.operator.notify(Stored(step, total - len(self._left_s), total, seconds_left, thumbnail))

@@ -1,0 +1,84 @@
+"""Metering on the raw channels."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import numpy as np
+
+from analysis.dataset.records import CameraState, RigState
+from analysis.errors import FileError, QualityError
+from analysis.raw import bayer, normalised
+from analysis.raw.mosaic import Mosaic, decode_mosaic
+from analysis.raw.saturation import TRUSTED_RANGE
+from station.operator import Activity
+from station.rig.opened import Bench
+
+FIRST_GUESS_S = 0.5
+BRIGHTEST_SHARE = 0.001
+"""The share of pixels left above the metered level: hot pixels and the chrome sphere's glints."""
+_LINEAR_LEVELS = (0.02, 0.75)
+"""Between these a reading predicts the right time; outside them it may be noise or clipped."""
+_MAX_SHOTS = 12
+_SAMPLES = 1_500_000
+
+
+def bright_level(mosaic: Mosaic) -> float:
+    """The level that only the top of the brightest channel exceeds, as a fraction of the usable range."""
+    stride = int(np.sqrt(mosaic.samples.size / _SAMPLES)) | 1
+    values = normalised(mosaic.samples[::stride, ::stride], mosaic)
+    planes = [values[site].ravel() for site in bayer.SITES]
+    skipped = max(4, int(BRIGHTEST_SHARE * planes[0].size))
+    return max(float(np.partition(plane, -skipped)[-skipped]) for plane in planes) / TRUSTED_RANGE
+
+
+def shoot_mosaic(bench: Bench, state: RigState) -> Mosaic:
+    """A frame to look at rather than to keep."""
+    for _ in range(bench.settings.capture.retries + 1):
+        file = bench.shoot(state).file
+        try:
+            return decode_mosaic(file.data, f"The camera's {file.suffix}")
+        except FileError as error:
+            failure = error
+    raise failure
+
+
+def meter(
+    bench: Bench,
+    condition: str,
+    start: CameraState,
+    *,
+    spare_stops: float,
+    keep_if_close: bool = False,
+) -> CameraState:
+    """The longest shutter time that leaves `spare_stops` above the bright level.
+
+    With `keep_if_close`, the starting time stands unless the light has really changed.
+    """
+    choices, target = bench.camera_info.shutter_choices_s, 2**-spare_stops
+    exposure_s = _at_most(choices, start.exposure_s)
+    for shot in range(_MAX_SHOTS):
+        bench.operator.notify(Activity(f"Metering {condition}"))
+        bench.operator.checkpoint()
+        camera = start.model_copy(update={"exposure_s": exposure_s})
+        level = bright_level(shoot_mosaic(bench, bench.state_for(condition, camera)))
+        if keep_if_close and shot == 0 and 0.6 < level / target < 1.1:
+            return camera
+        factor = 1 / 6 if level > _LINEAR_LEVELS[1] else target / max(level, target / 32)
+        better_s = _at_most(choices, exposure_s * factor)
+        if _LINEAR_LEVELS[0] <= level <= _LINEAR_LEVELS[1]:
+            return start.model_copy(update={"exposure_s": better_s})
+        if better_s == exposure_s:
+            break
+        exposure_s = better_s
+    if level > target:
+        raise QualityError(
+            f"{condition} clips even at {exposure_s:.4g} s.", "Dim the lamp or close the aperture."
+        )
+    raise QualityError(
+        f"{condition} gives next to no light, even in {exposure_s:.4g} s.",
+        "Check that the lamp is on, the lens cap is off, and the filters sit in the slots that station.toml names.",
+    )
+
+
+def _at_most(choices: Sequence[float], exposure_s: float) -> float:
+    return choices[max(bisect_right(choices, exposure_s * 1.0001) - 1, 0)]

@@ -1,0 +1,219 @@
+"""One pass over one scene, from the first refusal to the accepted take."""
+
+import shutil
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from analysis.dataset import Scene, Take
+from analysis.dataset.records import CameraState, Pass, Plan, Polarizer
+from analysis.errors import FileError
+from station.campaign import rules
+from station.capture.admission import Admitted, admit
+from station.capture.engine import run_take
+from station.capture.exposure import FIRST_GUESS_S, meter
+from station.capture.instructions import POLARIZER, instruction, needs_refocusing
+from station.capture.plan import Estimate, Pace, estimate, expand, travel_order
+from station.capture.reposition import confirm_in_place
+from station.capture.request import Options, Request, Work, decide
+from station.log import logger
+from station.operator import Operator
+from station.rig.opened import Bench, open_bench
+from station.settings.schema import Settings
+from station.version import __version__
+
+_DISK_RESERVE_BYTES = 50_000_000
+_SPARE_STOPS_ON_PAINT = 0.8
+_LOW_BATTERY_PERCENT = 40
+
+
+@dataclass(frozen=True)
+class Sweep:
+    scene: Scene
+    pass_: Pass
+    options: Options
+    settings: Settings
+    override: str | None = None
+
+    def dry_run(self) -> Estimate | None:
+        """Touches neither a device nor a file. None when there is nothing left to shoot."""
+        work = decide(self.scene, self.pass_, self.options, self.settings)
+        if work is None:
+            return None
+        rules.refuse_unless_overridden(
+            self.scene, rules.refusals(self.scene, self.pass_), self.override, record=False
+        )
+        simulator = self.settings.simulator
+        frame_bytes = 2 * simulator.width * simulator.height if self.settings.simulated else Pace.frame_bytes
+        return self._estimate(work, Pace(frame_bytes, warm_up_s=self.settings.depth.warm_up_s))
+
+    def run(self, operator: Operator) -> Admitted | None:
+        """None when there was nothing left to shoot. The caller holds the lock."""
+        work = decide(self.scene, self.pass_, self.options, self.settings)
+        if work is None:
+            return None
+        self.scene.refuse_altered_records()
+        take = work.resumes
+        if take is None or take.missing_steps():
+            rules.refuse_unless_overridden(self.scene, rules.refusals(self.scene, self.pass_), self.override)
+            job = f"{self.pass_} pass of {self.scene.name}{f', resuming {take.name}' if take else ''}"
+            with open_bench(self.scene.dataset.folder, self.settings, operator, job) as bench:
+                take = self._capture(bench, work)
+        return admit(self.scene, self.pass_, take, self.settings.truth, operator.progress)
+
+    def _capture(self, bench: Bench, work: Work) -> Take:
+        request, pace = work.request, _pace_of(bench)
+        if request.depth_frames and not (work.resumes and work.resumes.missing_steps()[0].state):
+            bench.open("depth")
+        self._require_disk_room(self._estimate(work, pace))
+        power = bench.power()
+        if power.on_mains is False and (power.battery_percent or 0) <= _LOW_BATTERY_PERCENT:
+            bench.warn("The camera's battery may not last the pass; changing it can move the camera.")
+        self._prepare(bench, request)
+        steps = (
+            work.resumes.plan.steps
+            if work.resumes
+            else expand(request, self._meter(bench, request, pace), pace)
+        )
+        dataset = self.scene.dataset
+        if self.pass_ == "focus":
+            dataset.start_setup(f"focus bracket of {self.scene.name}")
+        take = work.resumes or self.scene.new_take(
+            self.pass_,
+            Plan(
+                setup=dataset.current_setup().id,
+                options=work.options.model_dump(mode="json"),
+                settings=request.model_dump(mode="json")
+                | ({"across_setups": True} if self._across_setups else {}),
+                software=software_versions(),
+                steps=steps,
+            ),
+        )
+        logger.info(
+            "Shooting %d steps into %s", len(take.missing_steps()), take.folder.relative_to(dataset.folder)
+        )
+        run_take(bench, take, request, pace)
+        return take
+
+    @property
+    def _across_setups(self) -> bool:
+        moved_on = self.scene.setup_of("gray") != self.scene.dataset.current_setup().id
+        return self.pass_ in ("color", "specular") and moved_on
+
+    def _prepare(self, bench: Bench, request: Request) -> None:
+        """Have the scene put in place, and see by a test shot that it is. Only then does it count as painted."""
+        standards = self._gray_to_match(request)
+        # A test shot needs the polarizer crossed. With nobody there to turn it, the checks decide afterwards.
+        if request.polarizer != "crossed" and bench.operator.yes:
+            standards = []
+        polarizer = "crossed" if standards else request.polarizer
+        self._stage(bench, polarizer)
+        if standards:
+            # After another scene's bracket the focus is anywhere, and this one is about to move it again.
+            confirm_in_place(
+                bench,
+                self.scene,
+                standards,
+                self.override,
+                expect_paint=self.pass_ == "color",
+                any_focus=self.pass_ == "focus",
+            )
+        if self.pass_ in ("color", "specular"):
+            self.scene.mark_painted()
+        if polarizer != request.polarizer:
+            self._stage(bench, request.polarizer, POLARIZER[request.polarizer])
+
+    def _stage(self, bench: Bench, polarizer: Polarizer, words: str = "") -> None:
+        scene, words = self.scene, words or instruction(self.scene, self.pass_, polarizer)
+        if self.pass_ == "focus":
+            rules.confirm_focus_move(scene.dataset, bench.operator, words)
+        else:
+            bench.operator.confirm(words)
+        refocus = self.pass_ == "gray" and needs_refocusing(scene)
+        paint = self.pass_ in ("color", "specular")
+        bench.devices.stage(scene.first_name, paint=paint, polarizer=polarizer, refocus=refocus)
+
+    def _gray_to_match(self, request: Request) -> list[str]:
+        """The gray conditions that these frames will stand beside, so that a test shot must agree with them."""
+        scene = self.scene
+        gray, same_setup = (
+            scene.conditions("gray"),
+            scene.setup_of("gray") == scene.dataset.current_setup().id,
+        )
+        if self.pass_ == "gray":
+            return [condition for condition in gray if same_setup and condition not in request.frames]
+        if self.pass_ == "focus":
+            swept = not any(take.plan.import_key for take in scene.accepted_takes("gray"))
+            return list(gray) if swept else []
+        return list(gray) if self.pass_ == "color" or not same_setup else []
+
+    def _known_exposures(self, request: Request) -> dict[str, CameraState]:
+        """Frozen ones for a color pass; elsewhere the best guess from which to start metering."""
+        frozen = self.scene.gray_exposures()
+        if request.iso is None or request.f_number is None:
+            return {condition: frozen[condition] for condition in request.frames}
+        guesses = {}
+        for condition in request.frames:
+            like = frozen.get(condition, CameraState(exposure_s=FIRST_GUESS_S, f_number=16, iso=200))
+            gain = (request.f_number / (like.f_number or request.f_number)) ** 2
+            guesses[condition] = CameraState(
+                exposure_s=like.exposure_s * gain, f_number=request.f_number, iso=request.iso
+            )
+        return guesses
+
+    def _meter(self, bench: Bench, request: Request, pace: Pace) -> dict[str, CameraState]:
+        exposures = self._known_exposures(request)
+        if self.pass_ == "color":
+            return exposures
+        frozen = self.scene.gray_exposures() if self.pass_ == "gray" else {}
+        return {  # backwards, so that the wheels end where the frames begin
+            condition: meter(
+                bench,
+                condition,
+                exposures[condition],
+                spare_stops=request.spare_stops or _SPARE_STOPS_ON_PAINT,
+                keep_if_close=condition in frozen,
+            )
+            for condition in reversed(travel_order(request, pace))
+        }
+
+    def _estimate(self, work: Work, pace: Pace) -> Estimate:
+        request, metered = work.request, self.pass_ == "color"
+        test_shots = int(bool(self._gray_to_match(request)))
+        if work.resumes:
+            return estimate(work.resumes.missing_steps(), request, pace, extra_shots=test_shots, metered=True)
+        exposures = self._known_exposures(request)
+        if self.pass_ != "color":  # until they are metered, allow for darks at as many times as conditions
+            exposures = {
+                condition: camera.model_copy(update={"exposure_s": camera.exposure_s * (1 + 1e-6 * number)})
+                for number, (condition, camera) in enumerate(exposures.items())
+            }
+        steps = expand(request, exposures, pace)
+        return estimate(
+            steps, request, pace, extra_shots=test_shots + len(exposures) * (not metered), metered=metered
+        )
+
+    def _require_disk_room(self, needed: Estimate) -> None:
+        free = shutil.disk_usage(self.scene.dataset.folder).free
+        if free < needed.disk_bytes + _DISK_RESERVE_BYTES:
+            raise FileError(
+                f"This pass needs {(needed.disk_bytes + _DISK_RESERVE_BYTES) / 1e9:.2f} GB, "
+                f"but the disk has {free / 1e9:.2f} GB free.",
+                "Make room (derived/ can be deleted and rebuilt), or move the dataset to a larger disk.",
+            )
+
+
+def software_versions() -> dict[str, str]:
+    return {"intrinsic-station": __version__} | {
+        name: version(name) for name in ("gphoto2", "rawpy", "numpy")
+    }
+
+
+def _pace_of(bench: Bench) -> Pace:
+    left, right = bench.wheel_infos
+    return Pace(
+        frame_bytes=bench.camera_info.frame_bytes,
+        frame_s=bench.camera_info.frame_s,
+        slot_s=max(left.travel_s, right.travel_s),
+        slot_counts=(len(left.positions), len(right.positions)),
+        warm_up_s=bench.settings.depth.warm_up_s,
+    )

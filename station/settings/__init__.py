@@ -1,0 +1,1 @@
+"""`station.toml`: what it may hold, reading it and writing it."""
