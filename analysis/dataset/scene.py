@@ -35,8 +35,9 @@ from analysis.dataset.records import (
 from analysis.dataset.take import Frame, Take
 from analysis.errors import FileError, InputError
 from analysis.images import folders
-from analysis.lighting import CONDITIONS, DARK
+from analysis.lighting import CONDITIONS, DARK, Lighting
 from analysis.options import Patch
+from analysis.presets import TWO_WHEELS
 
 if TYPE_CHECKING:
     from analysis.dataset.dataset import Dataset
@@ -147,6 +148,11 @@ class Scene:
         """Where a user puts a mask of the objects to replace the automatic one."""
         own = folders.picture_named(self.folder, "objects") if self.folder.is_dir() else None
         return own or self.folder / "objects.png"
+
+    @property
+    def lighting(self) -> Lighting:
+        """What its conditions' names stand for."""
+        return TWO_WHEELS
 
     @property
     def inventory(self) -> Inventory:
