@@ -15,7 +15,7 @@ def filter_colours(filters: Iterable[str]) -> dict[str, Colour]:
     Initials count only where every name on the wheel is a colour's, since A, B and C are mere labels.
     """
     stems = {name: re.sub(r"[\d_-]+$", "", name).lower() for name in filters if name != OPAQUE}
-    words: dict[str, Colour] = {"w": "white", "clear": "white", "open": "white"} | {w: w for w in _WORDS}
+    words: dict[str, Colour] = {"w": "white", "clear": "white", "open": "white", **{w: w for w in _WORDS}}
     with_initials = words | {word[0]: word for word in _WORDS}
     known = with_initials if set(stems.values()) <= with_initials.keys() else words
     return {name: known.get(stem, "unknown") for name, stem in stems.items()}

@@ -112,7 +112,8 @@ def test_builders_at_once_leave_one_whole_entry_and_no_one_clears_their_work(tmp
 
 def test_what_a_killed_builder_leaves_is_cleared_by_the_next(tmp_path):
     script = (
-        "import os, sys; from pathlib import Path; from analysis.cache import *\n"
+        "import os, sys; from pathlib import Path; from analysis.cache import Entry\n"
+        "from analysis.dataset.records import Record\n"
         "Entry(Path(sys.argv[1]), 'note.json', Record, 'one').put(lambda out: ((out / 'a').touch(), os._exit(9)))"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], cwd=Path(__file__).parents[1], check=False)
