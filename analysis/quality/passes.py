@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from analysis.arrays import Array
 from analysis.lighting import lamps_of, reference_condition, white_conditions
 from analysis.options import TruthOptions
 from analysis.quality import highlights, paint
@@ -13,6 +14,7 @@ from analysis.quality.findings import Finding
 from analysis.quality.pictures import Pictures
 from analysis.repair.blends import blended
 from analysis.repair.measure import ColorPass, GrayPass, Measurements
+from analysis.views import View
 from analysis.workers.parallel import threaded_map
 
 
@@ -27,15 +29,28 @@ def check_gray_pass(gray: GrayPass, options: TruthOptions, pictures: Pictures) -
             green = sum(
                 weight * views[other].image[..., 1] for other, weight in gray.predictions[name].items()
             )
-            expected = views[name].showing(np.repeat(np.asarray(green, np.float32)[..., None], 3, axis=2))
+            expected = _showing_gray(views[name], np.asarray(green))
             return measure_displacement(expected, views[name], gray.registrations[name].movement)
         unchecked = not gray.predictions and name != reference and lamps_of(name) == lamps_of(reference)
-        return measure_displacement(views[reference], views[name], None) if unchecked else None
+        return (
+            measure_displacement(*_in_one_balance(views[reference], views[name]), None) if unchecked else None
+        )
 
     for name, found in zip(views, threaded_map(displacement, views), strict=True):
         findings += check_alignment("gray", name, found, views[name], limits, pictures) if found else []
     findings += check_additivity("gray", gray.sums, limits, pictures, findings)
     return findings + check_filters("gray", views)
+
+
+def _in_one_balance(first: View, second: View) -> tuple[View, View]:
+    """The first's green, and the mixture of the second's channels that holds the lamps in most nearly that balance."""
+    green, usable = first.image[..., 1], first.unclipped & second.unclipped
+    weights = np.linalg.lstsq(second.image[usable][::3], green[usable][::3], rcond=0.02)[0]
+    return _showing_gray(first, green), _showing_gray(second, second.image @ weights)
+
+
+def _showing_gray(view: View, plane: Array) -> View:
+    return view.showing(np.repeat(np.asarray(plane, np.float32)[..., None], 3, axis=2))
 
 
 def color_displacement(color: ColorPass, name: str) -> Displacement:

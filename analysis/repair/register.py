@@ -13,10 +13,13 @@ from analysis.raw.noise import NoiseModel
 from analysis.repair import warp
 from analysis.repair.motion import LEAST_TILES, Movement, find_movement, like_before
 from analysis.repair.records import STILL, Motion, Move
-from analysis.repair.tiles import Patches, Tiles, smoothed_channel
+from analysis.repair.tiles import Patches, Shifts, Tiles, smoothed_channel
 
 _LAYER_COLUMNS = 1100
 _SEARCH_AGAIN_PX = 1.5
+_MEASURE_AGAIN_PX2 = 0.4
+_WIDE_BLURS_PX2 = (-4, 4, 10, 25)
+_POORLY_MATCHED, _CLEARLY_MORE_MATCHED = 0.3, 0.3
 _LEAST_FRINGE_PX = 0.08
 
 
@@ -70,13 +73,27 @@ def register(
     images that differ in more than paint: the flanks of a highlight can pass for a shift."""
     centres = tiles.corners[:, ::-1] + tiles.size / 2
     start = like.movement.at(centres) if like else None
-    shifts = tiles.measure(first.patches, second.patches, start)
-    movement = find_movement(shifts, tiles.shape, least_px, LEAST_TILES * doubt)
+
+    def measured(start: Array | None, blur_px2: float = 0) -> tuple[Shifts, Movement]:
+        shifts = tiles.measure(first.patches, second.patches, start, blur_px2)
+        return shifts, find_movement(shifts, tiles.shape, least_px, LEAST_TILES * doubt)
+
+    shifts, movement = measured(start)
+    if movement.matched_share < _POORLY_MATCHED:  # under a wide blur no tile matches at all
+        blurred = max(
+            (measured(start, blur) for blur in _WIDE_BLURS_PX2), key=lambda fit: fit[1].matched_share
+        )
+        if blurred[1].matched_share > movement.matched_share + _CLEARLY_MORE_MATCHED:
+            shifts, movement = blurred
     if (
         like is None and movement.usual_px(0) > _SEARCH_AGAIN_PX
     ):  # studs match a whole stud off, nearer to no shift
-        shifts = tiles.measure(first.patches, second.patches, movement.at(centres))
-        movement = find_movement(shifts, tiles.shape, least_px, LEAST_TILES * doubt)
+        shifts, movement = measured(movement.at(centres), shifts.applied_px2)
+    for _ in range(3):  # a tile's fit falls short of a wide blur, so what it found is applied before the next
+        blur_px2 = float(np.mean(movement.blur_px2))
+        if not movement.matched_share or abs(blur_px2 - shifts.applied_px2) < _MEASURE_AGAIN_PX2:
+            break
+        shifts, movement = measured(movement.at(centres), blur_px2)
     if like:
         labels = warp.layers_of(like.motion.layers)
         columns, rows = (shifts.centres * labels.shape[::-1] / tiles.shape[::-1]).astype(int).T

@@ -29,6 +29,11 @@ class Patches:
     variance: tuple[float, float]
     """Of its noise: per unit of signal, and at black."""
 
+    def blurred(self, variance_px2: float) -> "Patches":
+        if variance_px2 <= 0:
+            return self
+        return replace(self, plane=cv2.GaussianBlur(self.plane, (0, 0), variance_px2**0.5))
+
 
 @dataclass(frozen=True)
 class Shifts:
@@ -41,6 +46,8 @@ class Shifts:
     precision: Array
     """2x2 inverse covariances. Along a straight edge the shift is unknown."""
     blur_px2: Array
+    applied_px2: float
+    """The part of that blur which was applied rather than fitted."""
     blur_precision: Array
     kept: Array
     """The share of the first image's edges that the second shows unchanged."""
@@ -97,8 +104,12 @@ class Tiles:
         windows = np.lib.stride_tricks.sliding_window_view(padded, (self._side, self._side))
         return np.asarray(windows[self.corners[:, 0], self.corners[:, 1]].reshape(-1, self._side))
 
-    def measure(self, first: Patches, second: Patches, start: Array | None = None) -> Shifts:
-        """`start` is a guess of each tile's shift, which saves a search where it is right."""
+    def measure(
+        self, first: Patches, second: Patches, start: Array | None = None, blur_px2: float = 0
+    ) -> Shifts:
+        """`start` is a guess of each tile's shift, which saves a search where it is right. `blur_px2` is one of the
+        second image's added blur."""
+        first, second = first.blurred(blur_px2), second.blurred(-blur_px2)
         places = self.corners
         if self._sparse:
             places = np.column_stack([np.arange(len(places)) * self._side, np.zeros(len(places), int)])
@@ -116,7 +127,8 @@ class Tiles:
             centres=self.corners[found, ::-1] + (self.size - 1) / 2,
             shift=fits[:, SHIFT],
             precision=np.linalg.inv(covariance[:, :2, :2] + _BEST_PRECISION**2 * np.eye(2)),
-            blur_px2=fits[:, BLUR],
+            blur_px2=fits[:, BLUR] + blur_px2,
+            applied_px2=blur_px2,
             blur_precision=1 / (covariance[:, (2, 3), (2, 3)] + 0.05**2) - 1 / (0.25 + 0.05**2),
             kept=fits[:, KEPT],
             size=self.size,

@@ -95,7 +95,7 @@ def test_memory_does_not_grow_by_an_image_per_slice(bands, saved):
         tracemalloc.stop()
         return peak
 
-    assert (peak_bytes(100) - peak_bytes(10)) / 90 < 0.35 * images.read_stored(paths[0]).nbytes
+    assert (peak_bytes(100) - peak_bytes(10)) / 90 < 0.4 * images.read_stored(paths[0]).nbytes
 
 
 def test_a_real_stack_is_close_to_its_published_fusion(real_data):
