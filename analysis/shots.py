@@ -76,7 +76,7 @@ class Shot:
 
     def gain_over(self, other: "Shot") -> float:
         """How many times brighter its exposure settings are than the other shot's."""
-        return self.record.camera.tags().gain_over(other.record.camera.tags())
+        return self.record.camera.gain_over(other.record.camera)
 
     def codes(self) -> Array:
         return self._array("codes")

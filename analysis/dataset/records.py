@@ -3,16 +3,14 @@
 import json
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from analysis import files
 from analysis.errors import FileError, InputError
 from analysis.options import Patch
-
-if TYPE_CHECKING:
-    from analysis.raw.mosaic import ExposureTags
+from analysis.raw.exposure import CameraState as CameraState
 
 FORMAT_VERSION = 1
 DEPTH = "depth"
@@ -91,23 +89,6 @@ class Setup(Record):
     previous: str | None
     reason: str
     created_utc: str = Field(default_factory=now_utc)
-
-
-class CameraState(Record):
-    """0 stands for a value that an imported file does not give."""
-
-    exposure_s: float
-    f_number: float
-    iso: int
-
-    @classmethod
-    def of(cls, tags: "ExposureTags") -> Self:
-        return cls(exposure_s=tags.exposure_s, f_number=tags.f_number, iso=round(tags.iso))
-
-    def tags(self) -> "ExposureTags":
-        from analysis.raw.mosaic import ExposureTags
-
-        return ExposureTags(self.exposure_s, self.f_number, self.iso)
 
 
 class RigState(Record):

@@ -115,10 +115,8 @@ class Burst:
         own = self.camera
         darks = [burst for burst in _bursts_of(self.take) if burst.condition == DARK]
         darks.sort(key=lambda burst: abs(burst.camera.exposure_s - own.exposure_s))
-        like = (burst for burst in darks if burst.camera.iso == own.iso)
-        return next(
-            (burst for burst in like if abs(burst.camera.exposure_s / own.exposure_s - 1) < 0.07), None
-        )
+        like = own.model_copy(update={"f_number": 0})
+        return next((burst for burst in darks if burst.camera.matches(like)), None)
 
 
 def _bursts_of(take: Take) -> list[Burst]:

@@ -39,7 +39,7 @@ class Frame:
 
         mosaic = decode_mosaic(self.read(), str(self.path))
         confirmed = self.sidecar.confirmed
-        if confirmed is None or not mosaic.tags.matches(confirmed.camera.tags()):
+        if confirmed is None or not mosaic.tags.matches(confirmed.camera):
             raise FileError(
                 f"{self.sidecar_path} disagrees with its frame's exposure.", "Restore it from a backup."
             )

@@ -17,6 +17,7 @@ from analysis.arrays import Array, Plane
 from analysis.errors import FileError, InputError
 from analysis.notes import note
 from analysis.raw.bayer import SITES, Pattern
+from analysis.raw.exposure import CameraState
 
 if TYPE_CHECKING:
     from analysis.raw.dng import GainMap
@@ -27,31 +28,6 @@ _LEAST_CROP_SHARE = 0.9
 """Nearly every file trims a few pixels for interpolation. One that keeps less than this means another frame."""
 _PANASONIC_MAGIC = b"IIU\0"
 _PANASONIC_BLOCK_BYTES = 0x4000
-TAG_TOLERANCE = 0.07
-"""Files and menus round one setting differently (1/13 s, f/5.6); the next third of a stop is 12% or more away."""
-
-
-@dataclass(frozen=True)
-class ExposureTags:
-    """0 stands for a value that the file does not give, such as a manual lens's aperture."""
-
-    exposure_s: float
-    f_number: float
-    iso: float
-
-    def __str__(self) -> str:
-        return f"{self.exposure_s:.4g} s, f/{self.f_number:.3g}, ISO {self.iso:.0f}"
-
-    def matches(self, other: "ExposureTags") -> bool:
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return all(not (a and b) or math.isclose(a, b, rel_tol=TAG_TOLERANCE) for a, b in pairs)
-
-    def gain_over(self, other: "ExposureTags") -> float:
-        """How many times brighter the same scene comes out with these settings than with the other ones."""
-        time, aperture, iso = (
-            a / b if a and b else 1.0 for a, b in zip(vars(self).values(), vars(other).values(), strict=True)
-        )
-        return time * iso / aperture**2
 
 
 @dataclass(frozen=True)
@@ -66,7 +42,7 @@ class Mosaic:
     linear_limit: int
     """Where LibRaw's profile of this camera says that it saturates; `white` if it has none."""
     flip: int
-    tags: ExposureTags
+    tags: CameraState
     to_srgb: Array
     """3x3 from camera RGB to linear sRGB at the file's white balance, for previews."""
     pixel_aspect: float = 1.0
@@ -117,10 +93,10 @@ def decode_mosaic(data: bytes, name: str) -> Mosaic:
                     raw.white_level, *(raw.camera_white_level_per_channel or [raw.white_level])[:3]
                 ),
                 flip=raw.sizes.flip,
-                tags=ExposureTags(
-                    _tidy(raw.other.shutter_speed),
-                    _tidy(raw.other.aperture),
-                    raw.other.iso_speed,
+                tags=CameraState(
+                    exposure_s=_tidy(raw.other.shutter_speed),
+                    f_number=_tidy(raw.other.aperture),
+                    iso=round(raw.other.iso_speed),
                 ),
                 to_srgb=_preview_matrix(raw),
                 pixel_aspect=round(raw.sizes.pixel_aspect, 3),
@@ -178,7 +154,7 @@ def _with_dng_tags(mosaic: Mosaic, data: bytes, margins: tuple[int, int]) -> Mos
         raise unreadable_raw(mosaic.name) from error
     return replace(
         mosaic if black is None else _evened(mosaic, black),
-        tags=replace(mosaic.tags, iso=mosaic.tags.iso or dng.iso),
+        tags=mosaic.tags.model_copy(update={"iso": mosaic.tags.iso or round(dng.iso)}),
         gain_maps=dng.gain_maps,
         corner=corner,
         other_requests=_crop_request(dng.crop_size.tolist(), mosaic.samples.size) + dng.other_corrections,

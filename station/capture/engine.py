@@ -11,7 +11,7 @@ import numpy as np
 
 from analysis.arrays import Array
 from analysis.dataset import Take
-from analysis.dataset.records import CameraState, Step
+from analysis.dataset.records import Step
 from analysis.dataset.take import StoredDepth
 from analysis.errors import FileError
 from analysis.images import preview
@@ -81,7 +81,7 @@ class _Writer:
     def store_frame(self, step: Step, capture: Capture) -> None:
         assert step.state is not None
         file, info = capture.file, self._bench.camera_info
-        asked = step.state.camera.tags()
+        asked = step.state.camera
         try:
             mosaic = decode_mosaic(file.data, step.name + file.suffix)
             if not mosaic.tags.matches(asked):
@@ -96,7 +96,7 @@ class _Writer:
             file.data,
             file.suffix,
             source=f"{info.model} {info.serial}",
-            confirmed=capture.confirmed.model_copy(update={"camera": CameraState.of(mosaic.tags)}),
+            confirmed=capture.confirmed.model_copy(update={"camera": mosaic.tags}),
             time_utc=capture.time_utc,
             shutter_count=file.shutter_count,
             flip=mosaic.flip,

@@ -24,7 +24,7 @@ from analysis.images.folders import note_passed_over
 from analysis.lighting import CONDITIONS, DARK, spelled_condition
 from analysis.notes import note
 from analysis.progress import Progress, silent
-from analysis.raw.mosaic import ExposureTags, decode_mosaic
+from analysis.raw.mosaic import decode_mosaic
 from analysis.workers.parallel import threaded_map
 from station.campaign import rules
 from station.capture.admission import Admitted, admit
@@ -36,7 +36,7 @@ from station.settings.schema import MAX_FRAMES, MAX_SLICES, Settings
 class _Original:
     path: Path
     sha256: str
-    tags: ExposureTags
+    tags: CameraState
     size: str
     flip: int
     unheeded: tuple[str, ...]
@@ -193,7 +193,7 @@ def _steps(originals: dict[str, list[_Original]], pass_: Pass, settings: Setting
                     "A condition's frames must share one setting; take the odd ones out.",
                 )
             polarizer = settings.specular.polarizer if pass_ == "specular" else "crossed"
-            state = RigState(camera=CameraState.of(like.tags), polarizer=polarizer)
+            state = RigState(camera=like.tags, polarizer=polarizer)
             slice_ = index if pass_ == "focus" and condition != DARK else None
             steps.append(Step(condition=condition, index=index, slice=slice_, state=state))
     return steps
@@ -210,7 +210,7 @@ def _commit(take: Take, step: Step, original: _Original) -> None:
     if files.checksum(data) != original.sha256:
         raise FileError(f"{original.path} changed while it was being imported.", "Run the import again.")
     assert step.state is not None
-    confirmed = step.state.model_copy(update={"camera": CameraState.of(original.tags)})
+    confirmed = step.state.model_copy(update={"camera": original.tags})
     take.commit(
         step,
         data,
