@@ -1,23 +1,7 @@
 """Proof that a file comes from the release that was just made."""
 
 from drivers.camera.bodies import DEVICE
-from drivers.camera.choices import agree
-from drivers.camera.tags import Tags
 from drivers.errors import DeviceError
-from drivers.protocols import Exposure
-
-
-def check_exposure(tags: Tags, wanted: Exposure) -> None:
-    for noun, found, asked in (
-        ("shutter time", tags.exposure_s, wanted.exposure_s),
-        ("f-number", tags.f_number, wanted.f_number),
-        ("ISO", tags.iso, wanted.iso),
-    ):
-        if found is not None and not agree(found, asked):
-            problem = f"A frame came with {noun} {found:g} instead of {asked:g}."
-            raise DeviceError(
-                DEVICE, problem, "Leave its dials alone, and switch bracketing and auto ISO off."
-            )
 
 
 class ReleaseCounter:

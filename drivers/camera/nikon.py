@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from typing import Any
 
-from drivers.camera.audit import ReleaseCounter, check_exposure
+from drivers.camera.audit import ReleaseCounter
 from drivers.camera.bodies import DEVICE, body_of
 from drivers.camera.hand_focus import HandFocus
 from drivers.camera.tags import read_tags
@@ -88,8 +88,6 @@ class NikonCamera:
         if dropped:
             self._counter.allow_gap()
         self._counter.check(tags.shutter_count)
-        if self._exposure:
-            check_exposure(tags, self._exposure)
         return RawFile(data, tags.suffix, tags.shutter_count)
 
     def preview(self) -> bytes:

@@ -3,7 +3,6 @@
 import io
 import struct
 from dataclasses import dataclass
-from typing import Any
 
 import tifffile
 
@@ -20,10 +19,6 @@ _NO_COUNT = 0xFFFFF700
 @dataclass(frozen=True)
 class Tags:
     suffix: str
-    exposure_s: float
-    f_number: float | None
-    iso: int | None
-    """Missing at the extended settings, Lo and Hi."""
     shutter_count: int | None
 
 
@@ -35,9 +30,6 @@ def read_tags(data: bytes) -> Tags:
         is_raw = "DNGVersion" in tags or "SubIFDs" in tags
         found = Tags(
             ".dng" if "DNGVersion" in tags else ".nef",
-            _ratio(tags["ExposureTime"]),
-            _ratio(tags.get("FNumber", (0, 1))) or None,
-            int(tags.get("ISOSpeedRatings", 0)) or None,
             tags.get("ImageNumber", _count_in_maker_note(tags.get("MakerNote", b""))),
         )
     except Exception as error:  # A damaged header fails in any number of ways.
@@ -46,10 +38,6 @@ def read_tags(data: bytes) -> Tags:
     if not is_raw:
         raise DeviceError(DEVICE, "It sent a TIFF instead of a RAW file.", "Set Image quality to NEF (RAW).")
     return found
-
-
-def _ratio(pair: Any) -> float:
-    return float(pair[0] / pair[1])
 
 
 def _count_in_maker_note(note: bytes) -> int | None:

@@ -55,7 +55,7 @@ class Session:
     def shoot(self, name: str, camera: CameraState, condition: str = WHITE) -> Path:
         """Take one frame and keep it."""
         self.bench.operator.checkpoint()
-        file = self.bench.shoot(self.bench.state_for(condition, camera)).file
+        file, _ = self.bench.shoot_audited(self.bench.state_for(condition, camera))
         path = self.frames / f"{name}{file.suffix}"
         files.write_bytes(path, file.data, durable=True)
         return path

@@ -16,7 +16,7 @@ from analysis.dataset.take import StoredDepth
 from analysis.errors import FileError
 from analysis.images import preview
 from analysis.raw import binned_rgb, normalised
-from analysis.raw.mosaic import Mosaic, decode_mosaic
+from analysis.raw.mosaic import Mosaic
 from analysis.raw.saturation import TRUSTED_RANGE
 from drivers.depth.measure import DepthMeasurement
 from drivers.errors import DeviceError
@@ -79,13 +79,9 @@ class _Writer:
         bench.operator.notify(Planned(take.plan.steps, tuple(missing), sum(self._left_s.values())))
 
     def store_frame(self, step: Step, capture: Capture) -> None:
-        assert step.state is not None
         file, info = capture.file, self._bench.camera_info
-        asked = step.state.camera
         try:
-            mosaic = decode_mosaic(file.data, step.name + file.suffix)
-            if not mosaic.tags.matches(asked):
-                raise FileError(f"{mosaic.name} was shot at {mosaic.tags} rather than {asked}.")
+            mosaic = self._bench.audited(capture, step.name)
         except FileError as error:
             self.last_rejection = error.cause
             self._take.keep_rejected(step, file.data, file.suffix)
@@ -96,7 +92,7 @@ class _Writer:
             file.data,
             file.suffix,
             source=f"{info.model} {info.serial}",
-            confirmed=capture.confirmed.model_copy(update={"camera": mosaic.tags}),
+            confirmed=capture.state.model_copy(update={"camera": mosaic.tags}),
             time_utc=capture.time_utc,
             shutter_count=file.shutter_count,
             flip=mosaic.flip,

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from analysis.dataset.records import CameraState, RigState
-from analysis.errors import FileError, QualityError
+from analysis.errors import QualityError
 from analysis.raw import bayer, normalised
-from analysis.raw.mosaic import Mosaic, decode_mosaic
+from analysis.raw.mosaic import Mosaic
 from analysis.raw.saturation import TRUSTED_RANGE
 from station.operator import Activity
 from station.rig.opened import Bench
@@ -33,13 +33,7 @@ def bright_level(mosaic: Mosaic) -> float:
 
 def shoot_mosaic(bench: Bench, state: RigState) -> Mosaic:
     """A frame to look at rather than to keep."""
-    for _ in range(bench.settings.capture.retries + 1):
-        file = bench.shoot(state).file
-        try:
-            return decode_mosaic(file.data, f"The camera's {file.suffix}")
-        except FileError as error:
-            failure = error
-    raise failure
+    return bench.shoot_audited(state)[1]
 
 
 def meter(

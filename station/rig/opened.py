@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from analysis.dataset.records import CameraState, Polarizer, RigState, now_utc
+from analysis.errors import FileError
 from analysis.lighting import FILTERS
+from analysis.raw.mosaic import Mosaic, decode_mosaic
 from drivers.depth.measure import DepthMeasurement, measure_depth
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import CameraInfo, DepthInfo, Exposure, PositionerInfo, Power, RawFile
@@ -26,7 +28,8 @@ _LONGEST_BACKOFF_S = 8.0
 @dataclass(frozen=True)
 class Capture:
     file: RawFile
-    confirmed: RigState
+    state: RigState
+    """Its exposure is the one asked for, until `Bench.audited` has compared it with the file."""
     time_utc: str
 
 
@@ -54,6 +57,7 @@ class Bench:
         self._open: set[Part] = set()
         self._slots: tuple[int, int] | None = None
         self._focus_steps: int | None = None
+        self._camera_in_doubt = False
 
     def __enter__(self) -> "Bench":
         try:
@@ -119,6 +123,34 @@ class Bench:
         """One frame, with the wheels confirmed in their slots both before and after it."""
         return self._retrying(lambda: self._shoot(state))
 
+    def audited(self, capture: Capture, name: str) -> Mosaic:
+        """The frame's samples, if it is whole and was exposed as asked. Any thread may call this.
+
+        After a `FileError` the camera reconnects before its next frame, which forces its settings again.
+        """
+        try:
+            mosaic = decode_mosaic(capture.file.data, name + capture.file.suffix)
+            if not mosaic.tags.matches(capture.state.camera):
+                raise FileError(
+                    f"{mosaic.name} was shot at {mosaic.tags} rather than {capture.state.camera}.",
+                    "Leave the camera's dials alone, and switch bracketing and auto ISO off.",
+                )
+        except FileError:
+            self._camera_in_doubt = True
+            raise
+        return mosaic
+
+    def shoot_audited(self, state: RigState) -> tuple[RawFile, Mosaic]:
+        """For a frame that is needed at once. A sweep audits its frames while it shoots the next."""
+        for _ in range(self.settings.capture.retries + 1):
+            capture = self.shoot(state)
+            try:
+                return capture.file, self.audited(capture, "frame")
+            except FileError as error:
+                logger.warning("%s", error.cause)
+                failure = error
+        raise failure
+
     def measure_depth(self, *, warm_up: bool = True) -> DepthMeasurement:
         camera, settings = self.devices.depth, self.settings.depth
         if camera is None:
@@ -144,18 +176,21 @@ class Bench:
     def _shoot(self, state: RigState) -> Capture:
         assert state.left_slot is not None and state.right_slot is not None
         slots = (state.left_slot, state.right_slot)
+        if self._camera_in_doubt:
+            self._camera_in_doubt = False
+            self._close("camera")
         if state.focus_steps is not None:
             self._drive_focus(state.focus_steps)
         self._turn_wheels(slots)
         with self._using("camera"):
-            applied = self.devices.camera.apply(Exposure(**state.camera.model_dump()))
+            self.devices.camera.apply(Exposure(**state.camera.model_dump()))
             time_utc = now_utc()
             file = self.devices.camera.capture()
         with self._using("wheels"):
             _require_slots(
                 slots, (self.devices.left.position(), self.devices.right.position()), "after a frame"
             )
-        return Capture(file, state.model_copy(update={"camera": CameraState(**vars(applied))}), time_utc)
+        return Capture(file, state, time_utc)
 
     def _turn_wheels(self, slots: tuple[int, int]) -> None:
         with self._using("wheels"):

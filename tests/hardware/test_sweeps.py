@@ -53,6 +53,21 @@ def test_when_retries_run_out_the_sweep_stops_with_a_remedy_and_resumes(emulator
     assert (take.name, tally.lost, tally.wrong_light) == ("take-01", 0, 0)
 
 
+def test_a_turned_dial_is_turned_back_whether_metering_or_storing(emulators, tmp_path):
+    station = station_on(emulators, tmp_path / "data", ("fw102c",) * 2, frames=8, conditions=["OB"])
+
+    class TurnsTheDial(Operator):
+        def notify(self, event):
+            if isinstance(event, Stored) and event.done == 1:
+                emulators.inject("turned dial")
+
+    emulators.inject("turned dial")
+    take = station.sweep("vase", "gray", operator=TurnsTheDial(yes=True), check=False).take
+    assert "frame.dng was shot at" in (station.folder / "station.log").read_text()
+    assert emulators.struck()["turned dial"] == 2 and any(take.folder.glob("orphans/*"))
+    assert all(take.frame(step).mosaic().tags.matches(step.state.camera) for step in take.plan.steps)
+
+
 def test_every_pass_runs_over_the_wire(tmp_path, cli):
     folder = tmp_path / "data"
     assert cli("init", folder, "--sim", "--wire").code == 0
