@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from drivers.errors import DeviceError, DeviceSetupError
+from drivers.line import CHECK_LINE, REPLY_S, Address, Line, Parser, Reply
 from drivers.protocols import PositionerInfo
-from drivers.wheels.line import CHECK_WHEEL, REPLY_S, Address, Line, Parser, Reply
 
 LEAST_MOVE_S = 0.025
 """The fastest wheel needs 40 ms from one slot to the next."""
@@ -56,7 +56,7 @@ class Controller(ABC):
     def exchange(self, command: bytes, parse: Parser[Reply], within_s: float = REPLY_S) -> Reply:
         with self.lock:
             if self._line is None:
-                raise DeviceError(self.device, "It is not connected.", CHECK_WHEEL)
+                raise DeviceError(self.device, "It is not connected.", CHECK_LINE)
             return self._line.exchange(command, parse, within_s, lambda: self._closing)
 
     def attach(self, user: object) -> None:
@@ -127,7 +127,7 @@ class SerialWheel:
 
     def start_move(self, slot: int) -> None:
         if self._mover is None:
-            raise DeviceError(self._device, "It is not connected.", CHECK_WHEEL)
+            raise DeviceError(self._device, "It is not connected.", CHECK_LINE)
         if slot not in self._slots:
             problem = f"It has no slot {slot}, only {self._slots[0]} to {self._slots[-1]}."
             raise DeviceSetupError(self._device, problem, "Correct its `slots` in station.toml.")
@@ -135,7 +135,7 @@ class SerialWheel:
 
     def finish_move(self) -> int:
         if self._move is None:
-            raise DeviceError(self._device, "No move was started.", CHECK_WHEEL)
+            raise DeviceError(self._device, "No move was started.", CHECK_LINE)
         return self._move.result()
 
     def position(self) -> int | None:
@@ -160,11 +160,11 @@ class SerialWheel:
         took_s = time.monotonic() - started_s
         found = controller.read_slot(self._channel)
         if found not in (slot, None):
-            raise DeviceError(self._device, f"It stands in slot {found} instead of {slot}.", CHECK_WHEEL)
+            raise DeviceError(self._device, f"It stands in slot {found} instead of {slot}.", CHECK_LINE)
         # A controller that lost a move believes itself there, so its word counts for nothing until it moves.
         self._doubted = took_s < LEAST_MOVE_S
         if self._doubted:
             problem = (
                 f"It reported reaching slot {slot} after {took_s * 1000:.0f} ms, too soon to have moved."
             )
-            raise DeviceError(self._device, problem, CHECK_WHEEL)
+            raise DeviceError(self._device, problem, CHECK_LINE)

@@ -4,9 +4,9 @@ from contextlib import suppress
 from functools import partial
 
 from drivers.errors import DeviceError
+from drivers.line import CHECK_LINE, QUIET_S, REPLY_S, BadReply, Silence
 from drivers.protocols import PositionerInfo
 from drivers.wheels.controller import Controller
-from drivers.wheels.line import CHECK_WHEEL, QUIET_S, REPLY_S, BadReply, Silence
 
 
 def parse_reply(command: str, received: bytes) -> str | None:
@@ -37,7 +37,7 @@ class Fw102c(Controller):
             self.exchange(b"\r", lambda received: b">" in received or None, QUIET_S)
         identity = self._ask("*idn?")
         if "FW102C" not in identity and "FW212C" not in identity:
-            raise DeviceError(self.device, f"It calls itself {identity!r}, not an FW102C.", CHECK_WHEEL)
+            raise DeviceError(self.device, f"It calls itself {identity!r}, not an FW102C.", CHECK_LINE)
 
     def prepare(self, channel: str) -> PositionerInfo:
         self._ask("sensors=0")  # Their light would leak into the tent.

@@ -1,14 +1,15 @@
-"""Optec IFW: text commands with no echo, and replies that end in LF then CR."""
+"""Optec IFW: text commands with no echo, and replies that end in LF and CR, in either order."""
 
 import re
 from functools import partial
 
+from drivers.line import QUIET_S, REPLY_S, BadReply
 from drivers.protocols import PositionerInfo
 from drivers.wheels.controller import Controller
-from drivers.wheels.line import QUIET_S, REPLY_S, BadReply
 
 _MOVE_S = 30.0
 _HELLO = b"!"
+_END = rb"(?:\n\r|\r\n)"
 _NAME_LENGTH = 8
 _ERRORS = {
     "1": "homing took too many steps",
@@ -27,7 +28,7 @@ def parse_reply(expected: str, received: bytes) -> str | None:
 
     A wheel that was busy answers every greeting late, so those answers are passed over.
     """
-    *lines, _ = received.split(b"\n\r")
+    *lines, _ = re.split(_END, received)
     text = next((line.decode("latin-1") for line in lines if line not in (b"", _HELLO)), None)
     if text is None:
         return None
@@ -42,7 +43,7 @@ class Ifw(Controller):
     baud = 19200
 
     def greet(self) -> None:
-        self.exchange(b"WSMODE\n\r", lambda received: _HELLO + b"\n\r" in received or None)
+        self.exchange(b"WSMODE\n\r", lambda received: re.search(_HELLO + _END, received))
 
     def prepare(self, channel: str) -> PositionerInfo:
         # It counts slots from home, so after a slip or a stall only homing makes its count true again.

@@ -10,14 +10,15 @@ from pathlib import Path
 from serial.tools import list_ports
 
 from drivers.errors import DeviceSetupError
+from drivers.line import CHECK_LINE, QUIET_S, REPLY_S, BadReply, Parser, Reply, Silence
 from drivers.protocols import PositionerInfo
 from drivers.wheels.controller import Controller
-from drivers.wheels.line import CHECK_WHEEL, QUIET_S, REPLY_S, BadReply, Parser, Reply, Silence
 
 USB_ID = (0x1342, 0x1003)
 _USB_BAUD = 128000
 _STATUS, _ONLINE, _LOCAL, _WHEEL_C, _IDENTIFY = 204, 238, 239, 252, 253
 _WHEEL_BIT = {"A": 0, "B": 128}
+_SLOTS = range(10)
 _SPEED = 3
 """Slow enough for a wheel that is unevenly loaded with glass."""
 _SPEED_BIT = 16
@@ -25,10 +26,16 @@ _CR = b"\r"
 
 
 def parse_done(command: int, received: bytes) -> bool | None:
-    """A 10-2 sometimes echoes only the slot."""
-    if received[:1] not in (b"", bytes([command]), bytes([command & 15])) or received[1:2] not in (b"", _CR):
-        raise BadReply(repr(received))
-    return True if len(received) > 1 else None
+    """A 10-2 sometimes echoes only the slot, or nothing. Stray bytes may lie between the echo and the CR.
+
+    Another move's echo means that the answers lag behind the commands, so that this CR is not ours.
+    """
+    for byte in received:
+        if byte in (command, command & 15, _CR[0]):
+            return _CR in received or None
+        if byte and byte & 15 in _SLOTS:
+            raise BadReply(repr(received))
+    return None
 
 
 def parse_echo(command: int, received: bytes) -> bool | None:
@@ -72,15 +79,18 @@ class Sutter(Controller):
             self._identity = self._send(_IDENTIFY, parse_identity)
             answered = True
         if not answered:
-            raise Silence(self.device, "It does not answer as a Sutter Lambda does.", CHECK_WHEEL)
+            raise Silence(self.device, "It does not answer as a Sutter Lambda does.", CHECK_LINE)
 
     def prepare(self, channel: str) -> PositionerInfo:
-        if f"W{channel}-NC" in self._identity:
+        if f"W{channel}-NC" in self._identity or (channel == "B" and self._has_one_wheel):
             remedy = "Plug the wheel in while the controller is off, or correct `channel` in station.toml."
             raise DeviceSetupError(self.device, f"It has no wheel {channel}.", remedy)
-        return PositionerInfo(
-            f"Sutter Lambda {self._identity[:4] or '10-2'}, wheel {channel}", range(10), 0.05
-        )
+        return PositionerInfo(f"Sutter Lambda {self._identity[:4] or '10-2'}, wheel {channel}", _SLOTS, 0.05)
+
+    @property
+    def _has_one_wheel(self) -> bool:
+        """A 10-B that names no wheel B might turn its only wheel instead."""
+        return self._identity.startswith("10-B") and "WB" not in self._identity
 
     def go(self, channel: str, slot: int) -> None:
         self._move(channel, _WHEEL_BIT[channel] + _SPEED_BIT * _SPEED + slot)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from drivers.camera.nikon import NikonCamera
 from drivers.depth.kinect import Kinect
+from drivers.line import Address
 from drivers.protocols import Ask, Camera, DepthCamera, Positioner
 from drivers.wheels.controller import Controller, SerialWheel
 from drivers.wheels.fw102c import Fw102c
 from drivers.wheels.hand import HandWheel
 from drivers.wheels.ifw import Ifw
-from drivers.wheels.line import Address
 from drivers.wheels.sutter import Sutter
 from station.settings.devices import CameraSettings, DepthSettings, WheelsSettings
 

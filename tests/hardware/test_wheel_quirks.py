@@ -9,10 +9,10 @@ from contextlib import closing, suppress
 
 import pytest
 
+from drivers.line import Address, Line
 from drivers.wheels import fw102c, sutter
 from drivers.wheels.controller import SerialWheel
 from drivers.wheels.ifw import Ifw
-from drivers.wheels.line import Address, Line
 
 TIOCGEXCL = 0x80045440
 MOVE_S = 0.04

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from drivers.line import BadReply
 from drivers.wheels import fw102c, ifw, sutter
-from drivers.wheels.line import BadReply
 
 fw102c_slot = partial(fw102c.parse_number, "pos?")
 ifw_slot = partial(ifw.parse_reply, "[1-9]")
@@ -38,7 +38,10 @@ replies = st.one_of(
     st.integers(1, 12).map(lambda slot: (fw102c_slot, b"pos?\r%d\r>" % slot, slot)),
     slots.map(lambda slot: (partial(fw102c.parse_reply, f"pos={slot}"), b"pos=%d\r>" % slot, "")),
     slots.map(lambda slot: (ifw_slot, b"%d\n\r" % slot, str(slot))),
+    slots.map(lambda slot: (ifw_slot, b"%d\r\n" % slot, str(slot))),
     moves.map(lambda move: (partial(sutter.parse_done, move), bytes([move, 13]), True)),
+    moves.map(lambda move: (partial(sutter.parse_done, move), bytes([0, 255, move, 1, 13]), True)),
+    moves.map(lambda move: (partial(sutter.parse_done, move), b"\r", True)),
     moves.map(lambda move: (partial(sutter.parse_done, move), bytes([move & 15, 13]), True)),
     st.just((sutter.parse_identity, b"\xfd10-3WA-25WB-NC\r", "10-3WA-25WB-NC")),
     st.tuples(moves, moves).map(
@@ -78,7 +81,9 @@ def test_junk_before_the_echo_does_not_change_an_fw102c_slot(slot, junk):
     assert fw102c_slot(junk + b"pos?\r%d\r> " % slot) == slot
 
 
-@given(slots, st.binary(min_size=1, max_size=6).filter(lambda junk: b"\n\r" not in junk))
+@given(
+    slots, st.binary(min_size=1, max_size=6).filter(lambda junk: b"\n\r" not in junk and b"\r\n" not in junk)
+)
 def test_junk_in_an_ifw_line_is_never_read_as_a_slot(slot, junk):
     with pytest.raises(BadReply):
         ifw_slot(junk + b"%d\n\r" % slot)

@@ -11,14 +11,15 @@ import pytest
 import serial
 from pydantic import ValidationError
 
+from drivers import line
 from drivers.errors import DeviceError, DeviceSetupError, OperatorNeeded
+from drivers.line import Address, Line
 from drivers.sim.wire.emulators import emulate
 from drivers.sim.wire.stage import Timings
-from drivers.wheels import controller, line
+from drivers.wheels import controller
 from drivers.wheels.controller import SerialWheel
 from drivers.wheels.fw102c import Fw102c
 from drivers.wheels.hand import HandWheel
-from drivers.wheels.line import Address, Line
 from station.operator import Operator
 from station.settings.devices import WheelsSettings
 

@@ -20,7 +20,7 @@ Reply = TypeVar("Reply")
 Parser = Callable[[bytes], Reply | None]
 """Returns None while the reply is incomplete, and raises `BadReply` if it can never be the right one."""
 
-CHECK_WHEEL = "Check its power and its cable, and that nothing blocks it."
+CHECK_LINE = "Check its power and its cable, and that nothing blocks it."
 REPLY_S = 2.0
 QUIET_S = 0.5
 """The wait for a reply that need not come."""
@@ -102,14 +102,14 @@ class Line:
                 if late:
                     break
         heard = f"only {received[-40:]!r}" if received else "nothing"
-        raise Silence(self._device, f"It answered {command!r} with {heard} in {within_s:g} s.", CHECK_WHEEL)
+        raise Silence(self._device, f"It answered {command!r} with {heard} in {within_s:g} s.", CHECK_LINE)
 
     @contextmanager
     def _watching(self, command: bytes) -> Iterator[None]:
         try:
             yield
         except BadReply as reply:
-            raise DeviceError(self._device, f"It answered {command!r} with {reply}.", CHECK_WHEEL) from None
+            raise DeviceError(self._device, f"It answered {command!r} with {reply}.", CHECK_LINE) from None
         except _LOST as error:
             self.close()  # While the old port is held, a replugged device gets another name.
             raise DeviceError(self._device, f"Its port was lost ({error}).", "Plug it in again.") from None
