@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from zipfile import BadZipFile
 
+import numpy as np
 import rawpy
 import tifffile
 
@@ -41,6 +43,19 @@ def dataset_camera(dataset: Dataset, setup_id: str) -> CameraIdentity | None:
         with suppress(FileError):
             return raw_header(path)[0]
     return None
+
+
+def depth_sizes(dataset: Dataset, setup_id: str) -> list[str]:
+    """The sizes of this setup's depth frames, such as `848x480`. There are several if the camera was exchanged."""
+    sizes = set()
+    for take in (take for scene in dataset.scenes() for take in scene.takes("gray")):
+        if take.plan.setup == setup_id and (frame := take.depth_frame()):
+            with (
+                suppress(FileError, OSError, ValueError, LookupError, BadZipFile),
+                np.load(frame.path) as stored,
+            ):
+                sizes.add("{1}x{0}".format(*stored["valid"].shape))
+    return sorted(sizes)
 
 
 def _calibration_frames(dataset: Dataset, setup_id: str) -> Iterator[Path]:

@@ -26,7 +26,6 @@ NAMES: dict[type[Calibration], str] = {
     NoiseCalibration: "noise",
     PolarizerCalibration: "polarizer",
 }
-KINECT_SIZE = (512, 424)
 
 
 def save(dataset: Dataset, setup_id: str, result: Calibration) -> Path:
@@ -86,7 +85,7 @@ def later(dataset: Dataset, setup_id: str, kind: type[Kind]) -> Iterator[tuple[s
 
 def why_unused(dataset: Dataset, setup_id: str, result: Calibration) -> str | None:
     """Why this result is never applied to the setup's scenes; None if it is."""
-    from analysis.calibration.identity import RENDERED, dataset_camera
+    from analysis.calibration.identity import RENDERED, dataset_camera, depth_sizes
 
     if result.camera.model == RENDERED:
         return "it was measured on an sRGB picture, not on the camera's RAW values"
@@ -101,8 +100,11 @@ def why_unused(dataset: Dataset, setup_id: str, result: Calibration) -> str | No
         return None
     if result.infrared is None:
         return "it is of one camera alone, and registering depth takes both"
-    if (result.infrared.width, result.infrared.height) != KINECT_SIZE:
-        return f"its second camera is {result.infrared.width}x{result.infrared.height}, which is no Kinect v2"
+    size, own_sizes = f"{result.infrared.width}x{result.infrared.height}", depth_sizes(dataset, setup_id)
+    if own_sizes and size not in own_sizes:
+        return f"its second camera is {size}, and this setup's depth frames are {' or '.join(own_sizes)}"
+    if not own_sizes and result.depth_offset is None:
+        return f"no depth frame shows yet that its second camera, of {size}, is the depth camera"
     return None if result.registers_depth else "the size of the board's squares is unknown"
 
 
