@@ -25,6 +25,7 @@ from drivers.errors import DeviceError
 REAP_S = 5.0
 LAST_CLOSE_S = 2
 _MOST_MESSAGES = 200
+_QUOTED_BYTES = 300
 _logger = logging.getLogger("drivers.child")
 
 
@@ -33,8 +34,13 @@ class Overdue(DeviceError):
 
 
 class Child:
-    def __init__(self, device: str, worker: str, remedy: str) -> None:
-        """`worker` is `module:Class`. `remedy` is the advice for a hang or a crash."""
+    def __init__(self, device: str, worker: str, remedy: str, *, overhear: bool = False) -> None:
+        """`worker` is `module:Class`. `remedy` is the advice for a hang or a crash.
+
+        `overhear` is for a library that gives its reasons only on standard error. Failures then quote it.
+        """
+        self._overhear = overhear
+        self._said = ""
         self._device = device
         self._worker = worker
         self._remedy = remedy
@@ -54,6 +60,8 @@ class Child:
         self._channel, theirs = Pipe()
         with tempfile.TemporaryFile() as unnamed:  # conda's Pythons lack os.memfd_create
             self._memory = os.dup(unnamed.fileno())
+        with tempfile.TemporaryFile("a+b") as unnamed:
+            self._errors = os.dup(unnamed.fileno())
         shared = (theirs.fileno(), self._memory)
         with theirs:
             self._process = subprocess.Popen(
@@ -61,6 +69,7 @@ class Child:
                 [sys.executable, "-P", "-m", "drivers.child", self._worker, *map(str, shared)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
+                stderr=self._errors if self._overhear else None,
                 pass_fds=shared,
                 start_new_session=True,  # Out of reach of the terminal's Ctrl-C.
             )
@@ -75,10 +84,17 @@ class Child:
             self.kill()
             raise
         if isinstance(result, DeviceError):
-            raise result
+            raise self.explained(result)
         if isinstance(result, Exception):
-            raise DeviceError(self._device, f"Its driver failed during {method}: {result}.", self._remedy)
+            problem = f"Its driver failed during {method}: {result}."
+            raise self.explained(DeviceError(self._device, problem, self._remedy))
         return result
+
+    def explained(self, error: DeviceError) -> DeviceError:
+        """The error, with what was overheard during the latest call."""
+        if not self._said:
+            return error
+        return type(error)(error.device, f"{error.problem} Its library said {self._said!r}.", error.remedy)
 
     def stop(self, deadline_s: float) -> None:
         """Give the worker's `close` a chance, then end the process."""
@@ -95,6 +111,7 @@ class Child:
             process.communicate(timeout=REAP_S)
         self._channel.close()
         os.close(self._memory)
+        os.close(self._errors)
 
     def _exchange(
         self, process: subprocess.Popen[bytes], method: str, arguments: tuple[object, ...], deadline_s: float
@@ -104,17 +121,27 @@ class Child:
             self._channel.send((method, arguments))
             if not self._channel.poll(deadline_s):
                 problem = f"It did not finish {method} within {deadline_s:.3g} s."
-                raise Overdue(self._device, problem, self._remedy)
+                self._listen()
+                raise self.explained(Overdue(self._device, problem, self._remedy))
             pickled, extents, messages = self._channel.recv()
         except (EOFError, OSError):
+            self._listen()
             self.kill()
             code = process.returncode or 0
             cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
             problem = f"Its driver process ended during {method} ({cause})."
-            raise DeviceError(self._device, problem, self._remedy) from None
+            raise self.explained(DeviceError(self._device, problem, self._remedy)) from None
+        self._listen()
         for level, message in messages:
             _logger.log(level, "%s: %s", self._device, message)
         return pickle.loads(pickled, buffers=[os.pread(self._memory, *extent) for extent in extents])
+
+    def _listen(self) -> None:
+        """Keeps the first words, since later errors follow from the first."""
+        self._said = " ".join(os.pread(self._errors, _QUOTED_BYTES, 0).decode(errors="replace").split())
+        if self._said:
+            os.ftruncate(self._errors, 0)
+            _logger.debug("%s: %s", self._device, self._said)
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """pylibfreenect2's calls: the worker in the Kinect's own process, where any slip is a segfault."""
 
+import warnings
 from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from drivers.errors import DeviceError, DeviceSetupError
+from drivers.protocols import DepthFrame, Intrinsics
 
 DEVICE = "Kinect"
 CHECK_KINECT = (
@@ -16,6 +17,8 @@ CHECK_KINECT = (
 INSTALL = 'Install it as docs/hardware.md describes, or set `driver = "none"` under [depth].'
 STALE_PAIRS = 2
 """The pair that the listener holds and the one on its way were exposed before the request."""
+_WIDTH = 512
+_ERRORS_ONLY = 1
 
 
 class Freenect:
@@ -31,28 +34,32 @@ class Freenect:
         """Never returns if libfreenect2 was built without C++11 threads, which makes it ignore timeouts."""
         _new_listener().waitForNewFrame(milliseconds=50)
 
-    def open(self, serial_number: str) -> None:
+    def open(self, serial_number: str) -> str:
         self._listener = _new_listener()
         self._device = self._context.openDevice(
             serial_number.encode(), pipeline=_binding().CpuPacketPipeline()
         )
         # A failed open looks like success. This first call on it ends the process, which reports it.
         self._device.setIrAndDepthFrameListener(self._listener)
+        return "Kinect v2"
 
-    def start(self, wait_s: float) -> dict[str, float]:
+    def start(self, wait_s: float) -> Intrinsics:
         self._device.startStreams(rgb=False, depth=True)
         self.grab(wait_s)  # Only a frame proves that it started, and so that the intrinsics were fetched.
-        found = self._device.getIrCameraParams()
-        return {name: getattr(found, name) for name in ("fx", "fy", "cx", "cy", "k1", "k2", "k3", "p1", "p2")}
+        lens = self._device.getIrCameraParams()
+        # libfreenect2 puts pixel centres at index + 0.5 in a mirrored image; mirroring flips p2's sign.
+        distortion = (lens.k1, lens.k2, lens.p1, -lens.p2, lens.k3)
+        return Intrinsics(lens.fx, lens.fy, _WIDTH - 0.5 - lens.cx, lens.cy - 0.5, distortion)
 
-    def grab(self, wait_s: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Depth and infrared, mirrored."""
+    def grab(self, wait_s: float) -> DepthFrame:
         for _ in range(STALE_PAIRS):
             self._listener.release(self._wait(wait_s))
         frames = self._wait(wait_s)
         try:
-            # The arrays are views of memory that release frees.
-            return frames["depth"].asarray().copy(), frames["ir"].asarray().copy()
+            images = (
+                frames[name].asarray()[:, ::-1] for name in ("depth", "ir")
+            )  # Views, which release frees.
+            return DepthFrame(*(np.where(np.isfinite(image) & (image > 0), image, 0) for image in images))
         finally:
             self._listener.release(frames)
 
@@ -78,8 +85,9 @@ def _new_listener() -> Any:
 @cache
 def _binding() -> Any:
     try:
-        import pylibfreenect2
+        with warnings.catch_warnings(action="ignore"):  # It imports the deprecated pkg_resources.
+            import pylibfreenect2
     except ImportError as error:
         raise DeviceSetupError(DEVICE, f"pylibfreenect2 cannot be loaded ({error}).", INSTALL) from None
-    pylibfreenect2.setGlobalLogger(None)
+    pylibfreenect2.setGlobalLogger(pylibfreenect2.createConsoleLogger(_ERRORS_ONLY))
     return pylibfreenect2

@@ -3,9 +3,11 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from drivers.camera.nikon import NikonCamera
+from drivers.depth.realsense import RealSense
 from drivers.protocols import Exposure
 from drivers.sim.rig import Rig
 from drivers.sim.state import RigSpec
@@ -96,6 +98,34 @@ def kinect_world(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("standin")), prepend=":")
     monkeypatch.setenv("KINECT_STANDIN", str(tmp_path / "kinect.json"))
     return KinectWorld(tmp_path / "kinect.json")
+
+
+class RealSenseWorld:
+    def __init__(self, path, cleanup):
+        self._path, self._cleanup = path, cleanup
+        wall = np.ones((48, 84))
+        self._values = {"depth_mm": 1000 * wall, "infrared": 40 * 257 * wall, "faults": []}
+        self.change(lens=(60, 60, 42, 24, 0, 0, 0, 0, 0))
+
+    def change(self, **values):
+        self._values |= values
+        np.savez(self._path.with_name("next.npz"), **self._values)
+        self._path.with_name("next.npz").replace(self._path)
+
+    def camera(self, worker="Live", **options):
+        driver = type("Driver", (RealSense,), {"worker": f"realsense_world:{worker}"})
+        return self._cleanup.enter_context(closing(driver(**options)))
+
+    @property
+    def emitter_on(self):
+        return self._path.with_suffix(".emitter").exists()
+
+
+@pytest.fixture
+def realsense_world(tmp_path, monkeypatch, cleanup):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("standin")), prepend=":")
+    monkeypatch.setenv("REALSENSE_WORLD", str(tmp_path / "realsense.npz"))
+    return RealSenseWorld(tmp_path / "realsense.npz", cleanup)
 
 
 @pytest.fixture

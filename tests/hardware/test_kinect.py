@@ -49,7 +49,8 @@ def test_the_intrinsics_project_a_point_onto_its_unmirrored_pixel(kinect):
 @pytest.mark.parametrize(
     ("faults", "complaint"),
     [
-        (["no permission"], "Segmentation fault.*permissions"),
+        (["no permission"], "No Kinect v2 was found.*LIBUSB_ERROR_ACCESS.*permissions"),
+        (["in use"], "Segmentation fault.*LIBUSB_ERROR_BUSY"),
         (["no frames"], "No frame came"),
         (["crashes"], "Segmentation fault"),
         (["no frames", "ignores timeouts"], "did not finish grab"),
@@ -60,12 +61,20 @@ def test_a_fault_costs_a_reconnect(kinect, kinect_world, faults, complaint):
     kinect.start()
     kinect_world.change(faults=faults)
     with pytest.raises(DeviceError, match=complaint):
-        kinect.open() if faults == ["no permission"] else kinect.grab()
+        kinect.open() if faults in (["no permission"], ["in use"]) else kinect.grab()
     kinect.stop()
     assert not kinect_world.emitter_on
     kinect_world.change(faults=[])
     kinect.open()
     assert measure_depth(kinect, VirtualClock(), frames=2).depth_mm[5, 5] == 1005
+    assert not kinect_world.emitter_on
+
+
+def test_a_failed_start_gives_the_librarys_reason_and_leaves_the_emitter_off(kinect, kinect_world):
+    kinect.open()
+    kinect_world.change(faults=["no USB memory"])
+    with pytest.raises(DeviceError, match=r"No frame came.*failed to submit transfer"):
+        kinect.start()
     assert not kinect_world.emitter_on
 
 

@@ -44,8 +44,20 @@ class FrameType(enum.IntEnum):
     Depth = 4
 
 
+_logger = SimpleNamespace(level=3)
+
+
+def createConsoleLogger(level):
+    return SimpleNamespace(level=level)
+
+
 def setGlobalLogger(logger=None):
-    pass
+    _logger.level = logger.level if logger else 0
+
+
+def _log_error(text):
+    if _logger.level >= 1:
+        os.write(2, f"[Error] {text}\n".encode())
 
 
 class CpuPacketPipeline:
@@ -125,11 +137,15 @@ class Freenect2Device:
         _EMITTER.touch()
         if _faulty("hangs at start"):
             _hang_holding_the_gil()
+        if _faulty("no USB memory"):  # The stream is on, but the library does not count it as started.
+            _log_error("failed to submit transfer: LIBUSB_ERROR_IO")
+            return
         self._started = self._listener._streaming = depth
 
     def stop(self):
-        self._listener._streaming = False
-        _EMITTER.unlink(missing_ok=True)
+        if self._listener._streaming:
+            self._listener._streaming = False
+            _EMITTER.unlink(missing_ok=True)
 
     def close(self):
         self.stop()
@@ -137,6 +153,9 @@ class Freenect2Device:
 
 class Freenect2:
     def enumerateDevices(self):
+        if _faulty("no permission"):
+            _log_error("failed to open Kinect v2: LIBUSB_ERROR_ACCESS")
+            return 0
         return len(_world()["serials"])
 
     def getDeviceSerialNumber(self, idx):
@@ -149,4 +168,6 @@ class Freenect2:
             _segfault()
         pipeline._owned = True
         _EMITTER.unlink(missing_ok=True)  # libfreenect2 resets the device.
-        return Freenect2Device(is_null=_faulty("no permission") or name.decode() not in _world()["serials"])
+        if _faulty("in use"):
+            _log_error("failed to claim interface: LIBUSB_ERROR_BUSY")
+        return Freenect2Device(is_null=_faulty("in use") or name.decode() not in _world()["serials"])
