@@ -96,8 +96,13 @@ class Lighting(BaseModel):
         """Those that give light. The lights of one source may differ in colour, but cast the same shadows."""
         return frozenset(self.states[condition])
 
+    def colours_of(self, condition: str) -> tuple[Colour, ...]:
+        """Of each of its lights."""
+        lit = self.states[condition]
+        return tuple(source.states[lit[source.name]] for source in self.sources if source.name in lit)
+
     def is_white(self, condition: str) -> bool:
-        return condition in self._white
+        return all(colour == "white" for colour in self.colours_of(condition))
 
     def whites(self, conditions: Iterable[str]) -> list[str]:
         """Those lit by white lights alone; all of them if there is none such."""
@@ -108,6 +113,20 @@ class Lighting(BaseModel):
         """The one that shows the scene best: lit by the most sources, and white if possible."""
         names = self.conditions if conditions is None else conditions
         return min(names, key=lambda name: (-len(self.states[name]), not self.is_white(name)))
+
+    def covering(self, conditions: Iterable[str]) -> list[str]:
+        """The reference, and as few more as show every source that any of them does."""
+        chosen, rest = [], list(conditions)
+        while rest:
+            chosen.append(self.reference(rest))
+            shown = frozenset().union(*map(self.sources_of, chosen))
+            rest = [name for name in rest if not self.sources_of(name) <= shown]
+        return chosen
+
+    def one_of_each_source(self, conditions: Iterable[str]) -> list[str]:
+        """Of those with one light, the first that shows each source."""
+        singles = [name for name in conditions if len(self.states[name]) == 1]
+        return list({self.sources_of(name): name for name in reversed(singles)}.values())[::-1]
 
     def complete_sums(self, conditions: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """The conditions of several lights whose lights are all among the conditions too."""
@@ -154,15 +173,6 @@ class Lighting(BaseModel):
             name: tuple(alone.get(light) or " at ".join(light) for light in lit.items())
             for name, lit in self.states.items()
         }
-
-    @cached_property
-    def _white(self) -> frozenset[str]:
-        colours = {source.name: source.states for source in self.sources}
-        return frozenset(
-            name
-            for name, lit in self.states.items()
-            if all(colours[s][state] == "white" for s, state in lit.items())
-        )
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

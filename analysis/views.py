@@ -1,5 +1,6 @@
 """The reduced images on which light is measured and compared."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -61,6 +62,11 @@ class View:
 
 Views = dict[str, View]
 """One pass, by condition."""
+
+
+def sum_of_brightness(views: Iterable[View]) -> Array:
+    """Each over its own bright level."""
+    return np.asarray(sum(view.brightness / np.float32(view.bright_level) for view in views))
 
 
 def brightness(image: Array) -> Array:

@@ -19,7 +19,7 @@ def check_additivity(
     """A shot that has failed one of the `earlier` checks explains every sum that it is part of."""
     known = {name for finding in earlier if finding.level == "fail" for name in finding.conditions}
     if not sums:
-        message = "Not checked: no pair of lamps was also shot one lamp at a time."
+        message = "Not checked: no mixture of lights was also shot one light at a time."
         return [Subject("additivity", pass_).found("note", message)]
     judgements = {name: _judgement(name, total, limits) for name, total in sums.items()}
     broken = {name for name, (value, limit, _) in judgements.items() if value > limit}

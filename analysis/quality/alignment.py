@@ -8,7 +8,7 @@ import numpy as np
 from analysis.arrays import Array, Mask
 from analysis.dataset.records import Pass
 from analysis.images import preview
-from analysis.lighting import lamps_of, single_lights, white_conditions
+from analysis.lighting import Lighting
 from analysis.options import Limits
 from analysis.quality.findings import AGAIN, Finding, Subject
 from analysis.quality.pictures import Pictures
@@ -116,13 +116,14 @@ def check_alignment(
     ]
 
 
-def check_shape(gray: Views, color: Views, limits: Limits, pictures: Pictures) -> list[Finding]:
+def check_shape(
+    gray: Views, color: Views, lighting: Lighting, limits: Limits, pictures: Pictures
+) -> list[Finding]:
     """Paint cancels from the ratio of two white lamps, so a change in it is a wrong object, or a lamp that moved.
 
     `gray` shows what the color shots would be without paint.
     """
-    singles = [name for name in white_conditions(color) if len(single_lights(name)) == 1]
-    lamps = list({lamps_of(name): name for name in singles}.values())
+    lamps = lighting.one_of_each_source(lighting.whites(color))
     if len(lamps) < 2:
         return []
     before, after = (
@@ -132,9 +133,10 @@ def check_shape(gray: Views, color: Views, limits: Limits, pictures: Pictures) -
     light = np.maximum(before.sum(axis=0), 1e-3)
     paint = np.maximum(after.sum(axis=0) / light, 0)
     error = brightness(np.abs(after - paint * before).max(axis=0)) / np.maximum(brightness(paint), 0.5)
-    lit = (brightness(light) > 0.15) & np.all([color[name].unclipped for name in lamps], axis=0)
+    light = brightness(light) * 2 / len(lamps)
+    lit = (light > 0.15) & np.all([color[name].unclipped for name in lamps], axis=0)
     # Bounced light stays under the first of these, and a lamp's slight unevenness under the second.
-    excess = error / (0.04 + 0.06 * brightness(light)) * lit
+    excess = error / (0.04 + 0.06 * light) * lit
     share = share_of(grown(excess > 1, -1), lit)
     message = f"The lamps fall differently on {share:.1%} of the scene than in the gray pass."
     remedy = f"Put every object of this scene, and the lamps, in their places, then {AGAIN}."

@@ -6,7 +6,6 @@ from pathlib import Path
 from analysis.dataset import Scene
 from analysis.dataset.records import Pass
 from analysis.errors import InputError
-from analysis.lighting import DARK
 from analysis.options import TruthOptions
 from analysis.progress import Progress, silent
 from analysis.quality import passes
@@ -54,13 +53,13 @@ class _Checks:
         self.findings += check_duplicates(scene)
         repairs, measured = summary.of_bursts(views), None
         if views["gray"]:
-            gray = GrayPass(views["gray"], options)
+            gray = GrayPass(views["gray"], scene.lighting, options)
             self.findings += passes.check_gray_pass(gray, options, pictures)
             repairs += summary.of_gray_pass(gray)
             if scene.depth_take() is None:
                 self.findings.append(Subject("depth", "gray").found("note", "No depth was taken."))
             if not views["color"]:
-                self.findings += advise(gray.views, options)
+                self.findings += advise(gray.views, gray.lighting, options)
         if self._comparable("color", "gray", views):
             specular = views["specular"] if self._comparable("specular", "color", views) else {}
             measured = Measurements.of(gray, views["color"], specular, polarizers_turned(scene), options)
@@ -92,7 +91,11 @@ class _Checks:
         for condition, view in views.items():
             self.findings += check_shot(pass_, condition, view, self.options)
         if without := [name for name, burst in bursts.items() if burst.darks() is None]:
-            unused = any(step.condition == DARK for name in without for step in bursts[name].take.plan.steps)
+            unused = any(
+                step.condition == self.scene.lighting.dark
+                for name in without
+                for step in bursts[name].take.plan.steps
+            )
             cause = (
                 f"No darks match the exposure time and ISO of {', '.join(without)}"
                 if unused

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analysis.lighting import single_lights
+from analysis.lighting import Lighting
 from analysis.options import Limits
 from analysis.quality.findings import AGAIN, Finding, Subject
 from analysis.repair.lamps import Drift, Lamps
@@ -10,8 +10,8 @@ from analysis.repair.lamps import Drift, Lamps
 _RESTORE = f"Let the lamp warm up and restore its dial, light guide and polarizer, then {AGAIN}."
 
 
-def check_drift(lamps: Lamps, limits: Limits, *, has_witnesses: bool) -> list[Finding]:
-    findings = [_check_one(name, drift, limits) for name, drift in lamps.drifts.items()]
+def check_drift(lamps: Lamps, lighting: Lighting, limits: Limits, *, has_witnesses: bool) -> list[Finding]:
+    findings = [_check_one(name, drift, lighting, limits) for name, drift in lamps.drifts.items()]
     subject = Subject("lamp-drift", "color")
     if not lamps.unpainted.any():
         message = "Next to nothing looks as in the gray pass, so the lamps' drift cannot be measured."
@@ -26,10 +26,9 @@ def check_drift(lamps: Lamps, limits: Limits, *, has_witnesses: bool) -> list[Fi
     return findings
 
 
-def _check_one(name: str, drift: Drift, limits: Limits) -> Finding:
-    by_level = min(2 * abs(drift.level), 0.15) * (
-        len(single_lights(name)) > 1
-    )  # one dimmer light tints a mixture
+def _check_one(name: str, drift: Drift, lighting: Lighting, limits: Limits) -> Finding:
+    # One dimmer light tints a mixture.
+    by_level = min(2 * abs(drift.level), 0.15) * (len(lighting.lights_of(name)) > 1)
     if drift.tint > limits.lamp_colour + by_level:
         message = f"Its light differs in colour by {drift.tint:.0%} from the gray pass."
         remedy = f"Put the filters back as they were in the gray pass, then {AGAIN}."

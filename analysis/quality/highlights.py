@@ -6,7 +6,7 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.dataset.records import Pass
 from analysis.images import preview
-from analysis.lighting import lamps_of, reference_condition, single_lights
+from analysis.lighting import Lighting
 from analysis.options import Limits
 from analysis.quality.findings import AGAIN, Finding, Subject
 from analysis.quality.pictures import Pictures
@@ -21,25 +21,12 @@ _BLOCK = 3
 
 
 def check_glints(
-    pass_: Pass, views: Views, unpainted: Views | None, limits: Limits, pictures: Pictures
+    pass_: Pass, views: Views, unpainted: Views | None, lighting: Lighting, limits: Limits, pictures: Pictures
 ) -> Finding:
-    """The chrome sphere shows a polarizer's error long before the objects do. `unpainted` goes with a color pass.
-
-    A small white mark on black looks the same, but is no brighter than other white things, and shows under every lamp.
-    """
-    name = reference_condition(views)
-    view = views[name]
-    ring = cv2.circle(np.zeros((7, 7), np.uint8), (3, 3), 3, 1)
-    level = (unpainted or views)[name].bright_level
-    glints = (view.brightness - 2 * cv2.dilate(view.brightness, ring)) / level
-    lamps = [views[light] for light in single_lights(name) if light in views and len(lamps_of(name)) > 1]
-    if unpainted:
-        glints *= view.brightness > _WHITE_OVER_GRAY * unpainted[name].brightness
-    elif len(lamps) > 1:
-        by_lamp = np.sort([lamp.brightness / lamp.bright_level for lamp in lamps], axis=0)
-        glints *= (by_lamp[-1] > 3 * by_lamp[-2]) | (glints > limits.glint)
-    else:
-        glints *= view.brightness > 1.2 * level
+    """The chrome sphere shows a polarizer's error long before the objects do. `unpainted` goes with a color pass."""
+    maps = {name: _glints(name, views, unpainted, lighting, limits) for name in lighting.covering(views)}
+    worst = max(maps, key=lambda name: maps[name].max())
+    view, glints = views[worst], maps[worst]
     value = max(float(glints.max()), 0.0)
     fails = value > limits.glint
     finding = Subject("leftover-highlight", pass_).judged(
@@ -50,6 +37,24 @@ def check_glints(
         level="fail" if fails else "warning",
     )
     return pictures.illustrate(finding, lambda: _circled(view, glints))
+
+
+def _glints(name: str, views: Views, unpainted: Views | None, lighting: Lighting, limits: Limits) -> Array:
+    """Over the bright level. A small white mark on black looks the same, but is no brighter than other white things,
+    and shows under every lamp."""
+    view = views[name]
+    ring = cv2.circle(np.zeros((7, 7), np.uint8), (3, 3), 3, 1)
+    level = (unpainted or views)[name].bright_level
+    glints: Array = (view.brightness - 2 * cv2.dilate(view.brightness, ring)) / level
+    lamps = [views[light] for light in lighting.lights_of(name) if light in views]
+    if unpainted:
+        glints *= view.brightness > _WHITE_OVER_GRAY * unpainted[name].brightness
+    elif len(lamps) > 1:
+        by_lamp = np.sort([lamp.brightness / lamp.bright_level for lamp in lamps], axis=0)
+        glints *= (by_lamp[-1] > 3 * by_lamp[-2]) | (glints > limits.glint)
+    else:
+        glints *= view.brightness > 1.2 * level
+    return glints
 
 
 def _circled(view: View, glints: Array) -> Array:

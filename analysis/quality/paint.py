@@ -5,7 +5,7 @@ import numpy as np
 
 from analysis.arrays import Array, Mask
 from analysis.images import preview
-from analysis.lighting import is_white, single_lights
+from analysis.lighting import Colour, Lighting
 from analysis.options import Limits, Patch
 from analysis.quality.findings import AGAIN, Finding, Subject
 from analysis.quality.pictures import Pictures
@@ -20,10 +20,10 @@ _PLAIN_PAINT, _TINTED_PAINT = 0.16, 0.05
 
 
 def check_gray(
-    views: Views, witnesses: tuple[Patch, ...], limits: Limits, pictures: Pictures
+    views: Views, lighting: Lighting, witnesses: tuple[Patch, ...], limits: Limits, pictures: Pictures
 ) -> list[Finding]:
     """Every shot is looked at, since one may have been retaken after painting."""
-    coloured = {name: _coloured(name, view, witnesses) for name, view in views.items()}
+    coloured = {name: _coloured(view, lighting.colours_of(name), witnesses) for name, view in views.items()}
     shares = {name: share_of(area, views[name].lit) for name, area in coloured.items()}
     worst = max(shares, key=shares.__getitem__)
     # Coloured light hides some paints, so a faint sign counts once another shot has shown a clear one.
@@ -38,23 +38,17 @@ def check_gray(
     return [pictures.illustrate(finding, lambda: _marked(views[worst], coloured[worst]))]
 
 
-def painted_share(unpainted: View, color: View) -> float:
-    """Of the lit area. `unpainted` is what the color shot would show without paint."""
-    change = log_change(unpainted.image, color.image)
-    signal = np.maximum(unpainted.image, 0.02 * unpainted.bright_level)
-    noise = np.sqrt(2 * color.variance(signal)) / signal
-    plain = strongest(np.abs(change) - noise) > _PLAIN_PAINT
-    tinted = strongest(np.abs(change - change[..., 1:2]) - noise) > _TINTED_PAINT
-    lit = unpainted.brightness > _WELL_LIT * unpainted.bright_level
-    return share_of(grown((plain | tinted) & lit, -1), lit)
+def check_painted(unpainted: Views, color: Views, lighting: Lighting, limits: Limits) -> Finding:
+    """`unpainted` shows what the color shots would be without paint.
 
-
-def check_painted(shares: dict[str, float], limits: Limits) -> Finding:
-    """`shares` are by condition. One shot without paint among painted ones is a gray frame in the wrong pass."""
-    most = max(shares.values())
+    A shot that lights the paint of the others and shows none is a gray frame in the wrong pass.
+    """
+    areas = {name: _painted_and_lit(unpainted[name], color[name]) for name in lighting.whites(color)}
+    shares = {name: share_of(*area) for name, area in areas.items()}
+    most, anywhere = max(shares.values()), np.any([painted for painted, _ in areas.values()], axis=0)
+    due = {name: share_of(anywhere & lit, lit) for name, (_, lit) in areas.items() if lighting.is_white(name)}
     remedy = f"Check that these are the painted objects, then {AGAIN}."
-    bare = tuple(name for name, share in shares.items() if share < most / 50 and is_white(name))
-    if most > 20 * limits.painted_share and bare:
+    if bare := tuple(n for n, share in due.items() if share > max(20 * limits.painted_share, 50 * shares[n])):
         return Subject("paint", "color", bare).found(
             "fail", "Nothing looks painted here, unlike elsewhere.", remedy
         )
@@ -62,10 +56,21 @@ def check_painted(shares: dict[str, float], limits: Limits) -> Finding:
     return Subject("paint", "color").judged(1 - most, 1 - limits.painted_share, message, remedy)
 
 
-def _coloured(name: str, view: View, witnesses: tuple[Patch, ...]) -> Mask:
+def _painted_and_lit(unpainted: View, color: View) -> tuple[Mask, Mask]:
+    change = log_change(unpainted.image, color.image)
+    signal = np.maximum(unpainted.image, 0.02 * unpainted.bright_level)
+    noise = np.sqrt(2 * color.variance(signal)) / signal
+    plain = strongest(np.abs(change) - noise) > _PLAIN_PAINT
+    tinted = strongest(np.abs(change - change[..., 1:2]) - noise) > _TINTED_PAINT
+    lit = unpainted.brightness > _WELL_LIT * unpainted.bright_level
+    return grown((plain | tinted) & lit, -1), lit
+
+
+def _coloured(view: View, lights: tuple[Colour, ...], witnesses: tuple[Patch, ...]) -> Mask:
     """What no mixture of the condition's lights on one gray could give. A backdrop may have a colour of its own."""
     lit = view.unclipped & (view.brightness > _WELL_LIT * view.bright_level)
-    if np.count_nonzero(lit) < 20:
+    spans = ("white" in lights) + sum(colour != "white" for colour in lights)
+    if np.count_nonzero(lit) < 20 or spans > 2:  # three lights can give any colour
         return np.zeros_like(lit)
     image = cv2.blur(view.image, (3, 3))
     level = image[lit].mean(axis=0)
@@ -74,7 +79,6 @@ def _coloured(name: str, view: View, witnesses: tuple[Patch, ...]) -> Mask:
     length = np.sqrt(np.maximum((image * image) @ np.ones(3, np.float32), 1e-12))
     colours = image / length[..., None]
     limit = _COLOURED + np.sqrt(view.variance(level) / balance**2).max() / length
-    spans = 1 if is_white(name) else min(len(single_lights(name)), 2)
     coloured = lit & (_off_usual(colours, lit, spans) > limit)
     gray = lit & patch_mask(witnesses, lit.shape)
     if (

@@ -1,9 +1,10 @@
 """The checks of each measured pass."""
 
+from functools import partial
+
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.lighting import lamps_of, reference_condition, white_conditions
 from analysis.options import TruthOptions
 from analysis.quality import highlights, paint
 from analysis.quality.additivity import check_additivity
@@ -19,10 +20,10 @@ from analysis.workers.parallel import threaded_map
 
 
 def check_gray_pass(gray: GrayPass, options: TruthOptions, pictures: Pictures) -> list[Finding]:
-    limits, views = options.limits, gray.views
-    findings = paint.check_gray(views, options.witnesses, limits, pictures)
-    findings.append(highlights.check_glints("gray", views, None, limits, pictures))
-    reference = reference_condition(views)
+    limits, views, lighting = options.limits, gray.views, gray.lighting
+    findings = paint.check_gray(views, lighting, options.witnesses, limits, pictures)
+    findings.append(highlights.check_glints("gray", views, None, lighting, limits, pictures))
+    reference = lighting.reference(views)
 
     def displacement(name: str) -> Displacement | None:
         if name in gray.predictions:
@@ -31,7 +32,11 @@ def check_gray_pass(gray: GrayPass, options: TruthOptions, pictures: Pictures) -
             )
             expected = _showing_gray(views[name], np.asarray(green))
             return measure_displacement(expected, views[name], gray.registrations[name].movement)
-        unchecked = not gray.predictions and name != reference and lamps_of(name) == lamps_of(reference)
+        unchecked = (
+            not gray.predictions
+            and name != reference
+            and lighting.sources_of(name) == lighting.sources_of(reference)
+        )
         return (
             measure_displacement(*_in_one_balance(views[reference], views[name]), None) if unchecked else None
         )
@@ -39,7 +44,7 @@ def check_gray_pass(gray: GrayPass, options: TruthOptions, pictures: Pictures) -
     for name, found in zip(views, threaded_map(displacement, views), strict=True):
         findings += check_alignment("gray", name, found, views[name], limits, pictures) if found else []
     findings += check_additivity("gray", gray.sums, limits, pictures, findings)
-    return findings + check_filters("gray", views)
+    return findings + check_filters("gray", views, lighting)
 
 
 def _in_one_balance(first: View, second: View) -> tuple[View, View]:
@@ -60,18 +65,16 @@ def color_displacement(color: ColorPass, name: str) -> Displacement:
 
 
 def check_color_pass(color: ColorPass, options: TruthOptions, pictures: Pictures) -> list[Finding]:
-    limits, views, bare = options.limits, color.views, color.unpainted_views
-    findings = check_drift(color.lamps, limits, has_witnesses=bool(options.witnesses))
-    if not color.lamps.unpainted.any():  # else each light has been held against the gray pass's
-        findings += check_filters("color", views)
-    findings.append(highlights.check_glints("color", views, bare, limits, pictures))
-    findings += check_shape(bare, views, limits, pictures)
-    shares = {name: paint.painted_share(bare[name], views[name]) for name in white_conditions(views)}
-    findings.append(paint.check_painted(shares, limits))
-    for name, found in zip(
-        views, threaded_map(lambda name: color_displacement(color, name), views), strict=True
-    ):
+    limits, views, bare, lighting = options.limits, color.views, color.unpainted_views, color.lighting
+    findings = []
+    for name, found in zip(views, threaded_map(partial(color_displacement, color), views), strict=True):
         findings += check_alignment("color", name, found, views[name], limits, pictures)
+    findings += check_drift(color.lamps, lighting, limits, has_witnesses=bool(options.witnesses))
+    if not color.lamps.unpainted.any():  # else each light has been held against the gray pass's
+        findings += check_filters("color", views, lighting)
+    findings.append(highlights.check_glints("color", views, bare, lighting, limits, pictures))
+    findings += check_shape(bare, views, lighting, limits, pictures)
+    findings.append(paint.check_painted(bare, views, lighting, limits))
     return findings + check_additivity("color", color.sums, limits, pictures, findings)
 
 

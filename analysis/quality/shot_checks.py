@@ -39,8 +39,8 @@ def check_shot(pass_: Pass, condition: str, view: View, options: TruthOptions) -
         light = max(float(view.image.mean()), 1e-6)
         leak = record.dark_level / max(light + record.dark_level * (not record.black_clipped), 1e-6)
         bias = 0.4 * record.noise.read**0.5 / light * record.black_clipped
-        message = f"With both lamps blocked, {leak:.1%} of this shot's light remains."
-        remedy = f"Close the tent, cover the eyepiece and check both opaque slots, then {AGAIN}."
+        message = f"With every light off or blocked, {leak:.1%} of this shot's light remains."
+        remedy = f"Close the tent, cover the eyepiece and check that no lamp glows, then {AGAIN}."
         findings.append(subject("light-leak").judged(leak, limits.light_leak + 2 * bias, message, remedy))
     return findings
 

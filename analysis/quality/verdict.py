@@ -46,8 +46,20 @@ def verdict_key(scene: Scene, options: TruthOptions, passes: tuple[Pass, ...] = 
     """Takes never change once accepted, so their names and times stand for their frames."""
     takes = {pass_: [(t.name, t.plan.created_utc) for t in scene.accepted_takes(pass_)] for pass_ in passes}
     return fingerprint(
-        recipes.VERDICT, takes, options_of(scene, options).model_dump(exclude={"max_uncertainty"})
+        recipes.VERDICT,
+        takes,
+        _meanings(scene, passes),
+        options_of(scene, options).model_dump(exclude={"max_uncertainty"}),
     )
+
+
+def _meanings(scene: Scene, passes: tuple[Pass, ...]) -> list[object]:
+    """Of the conditions that were shot, so that describing a further one outdates nothing."""
+    lighting = scene.lighting
+    names = {
+        step.condition for pass_ in passes for take in scene.accepted_takes(pass_) for step in take.plan.steps
+    }
+    return [(name, lit, lighting.colours_of(name)) for name, lit in lighting.states.items() if name in names]
 
 
 def verdict_entry(scene: Scene, options: TruthOptions) -> Entry[Verdict]:

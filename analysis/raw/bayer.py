@@ -1,4 +1,4 @@
-"""Linear operations on Bayer mosaics. Linearity keeps OB = ON + NB true after them."""
+"""Linear operations on Bayer mosaics. Linearity keeps a condition the sum of its lights."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What frames shot with both lamps blocked say about a lit frame of the same exposure."""
+"""What frames shot without light say about a lit frame of the same exposure."""
 
 from dataclasses import dataclass
 

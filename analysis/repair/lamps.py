@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Image, Mask
-from analysis.lighting import is_white, lamps_of, reference_condition, single_lights, white_conditions
+from analysis.lighting import Lighting
 from analysis.options import Patch
 from analysis.repair.blends import blend_of, blended, robust_fit
 from analysis.repair.records import Blend
@@ -55,17 +55,19 @@ class Lamps:
     level_error: float
 
 
-def measure_lamps(gray: Views, color: Views, witnesses: tuple[Patch, ...]) -> Lamps:
+def measure_lamps(gray: Views, color: Views, lighting: Lighting, witnesses: tuple[Patch, ...]) -> Lamps:
     """The views share one geometry. `color` holds only conditions that `gray` does."""
-    reference = reference_condition(white_conditions(color))
-    unpainted, witnessed = _find_unpainted(reference, gray, color[reference], witnesses)
+    reference = lighting.reference(lighting.whites(color))
+    unpainted, witnessed = _find_unpainted(reference, gray, color[reference], lighting, witnesses)
     if not unpainted.any():
-        drifts = _against_each_other(gray, color)
+        drifts = _against_each_other(gray, color, lighting)
         # Where the lamps disagree, nothing tells which of them has changed.
         return Lamps(drifts, unpainted, witnessed, max(0.03, *(drift.size for drift in drifts.values())))
-    drifts = {name: _drift(name, gray, view, unpainted, witnessed) for name, view in color.items()}
+    drifts = {name: _drift(name, gray, view, lighting, unpainted, witnessed) for name, view in color.items()}
     for name, drift in drifts.items():
-        if len(single_lights(name)) > 1 and not any(lamps_of(other) < lamps_of(name) for other in gray):
+        if len(lighting.lights_of(name)) > 1 and not any(
+            lighting.sources_of(other) < lighting.sources_of(name) for other in gray
+        ):
             expected = gray[name].showing(blended(drift.blend, lambda light: gray[light].image))
             drifts[name] = replace(drift, unevenness=_unevenness(expected, color[name]))
     # Without witnesses or a plate, pale paint that covers most of an object looks just like drift.
@@ -91,7 +93,9 @@ def _framed(shape: tuple[int, ...]) -> Mask:
     return np.pad(np.ones((shape[0] - 8, shape[1] - 8), bool), 4)
 
 
-def _find_unpainted(name: str, gray: Views, color: View, witnesses: tuple[Patch, ...]) -> tuple[Mask, Mask]:
+def _find_unpainted(
+    name: str, gray: Views, color: View, lighting: Lighting, witnesses: tuple[Patch, ...]
+) -> tuple[Mask, Mask]:
     before = gray[name]
     exposure, lit = color.shot.gain_over(before.shot), before.lit & color.unclipped
     change = log_change(before.image * np.float32(exposure), color.image)
@@ -111,7 +115,7 @@ def _find_unpainted(name: str, gray: Views, color: View, witnesses: tuple[Patch,
         least = 20 if witnessed.any() or tolerance > 1 else _LEAST_UNPAINTED_SHARE * lit.sum()
         if area.sum() < least:
             return np.zeros_like(lit), np.zeros_like(lit)
-        blend = _drift(name, gray, color, area, witnessed).blend
+        blend = _drift(name, gray, color, lighting, area, witnessed).blend
         change = log_change(blended(blend, lambda light: gray[light].image), color.image)
     return area, witnessed
 
@@ -134,14 +138,18 @@ def _commonest(changes: Array) -> Array | None:
     return np.asarray(np.median(changes[near[votes.argmax()]], axis=0))
 
 
-def _other_lamps(name: str, gray: Views) -> list[tuple[str, int | None]]:
+def _other_lamps(name: str, gray: Views, lighting: Lighting) -> list[tuple[str, int | None]]:
     """The shots, and which channel of them (None for the like one), that tell this condition's lamps apart."""
-    lights = single_lights(name)
+    lights = lighting.lights_of(name)
     if len(lights) == 1:
         return []
     if own := [light for light in lights if light in gray]:
         return [(light, None) for light in own[: len(lights) - 1]]
-    of_its_lamps = {lamps_of(other): other for other in gray if lamps_of(other) < lamps_of(name)}
+    of_its_lamps = {
+        lighting.sources_of(other): other
+        for other in gray
+        if lighting.sources_of(other) < lighting.sources_of(name)
+    }
     if of_its_lamps:
         return [(other, 1) for other in list(of_its_lamps.values())[: len(lights) - 1]]
 
@@ -149,18 +157,24 @@ def _other_lamps(name: str, gray: Views) -> list[tuple[str, int | None]]:
         values = gray[other].image[gray[other].lit][::7]
         return float(np.std(np.log(np.maximum(values[:, 0], 1e-6) / np.maximum(values[:, 2], 1e-6))))
 
-    alike = [other for other in gray if lamps_of(other) == lamps_of(name) and not is_white(other)]
+    alike = [
+        other
+        for other in gray
+        if lighting.sources_of(other) == lighting.sources_of(name) and not lighting.is_white(other)
+    ]
     alike = [other for other in alike if gray[other].lit.any()]
     coloured = max(alike, key=colourfulness, default=None)
     return [(coloured, 0), (coloured, 2)] if coloured and colourfulness(coloured) > 0.15 else []
 
 
-def _drift(name: str, gray: Views, color: View, unpainted: Mask, witnessed: Mask) -> Drift:
+def _drift(
+    name: str, gray: Views, color: View, lighting: Lighting, unpainted: Mask, witnessed: Mask
+) -> Drift:
     before, exposure = gray[name], color.shot.gain_over(gray[name].shot)
     area = unpainted & before.lit & color.unclipped
     if np.count_nonzero(area) < 10:
         return Drift(blend_of({name: np.array(exposure)}), exposure, 0, 0, 0, 0)
-    places, others = spread_evenly(area, _POINTS), _other_lamps(name, gray)
+    places, others = spread_evenly(area, _POINTS), _other_lamps(name, gray, lighting)
 
     def sampled(image: Image) -> Array:
         return np.asarray(cv2.blur(image, (3, 3)).reshape(-1, 3)[places])
@@ -233,11 +247,11 @@ def _on_witnesses(blend: Blend, gray: Views, color: View, witnessed: Mask) -> Ar
     return np.asarray(1 + (after / np.maximum(before, 1e-9) - 1) * 0.005**2 / (0.005**2 + variance))
 
 
-def _against_each_other(gray: Views, color: Views) -> dict[str, Drift]:
+def _against_each_other(gray: Views, color: Views, lighting: Lighting) -> dict[str, Drift]:
     """With nothing unpainted the exposures must be trusted. White lights can still be levelled against the first of
     them, since they show the same paint."""
-    white = white_conditions(color)
-    first = min(white, key=lambda name: len(single_lights(name)))
+    white = lighting.whites(color)
+    first = min(white, key=lambda name: len(lighting.lights_of(name)))
     exposure = np.float32(color[first].shot.gain_over(gray[first].shot))
     paint = color[first].image / np.maximum(gray[first].image * exposure, 1e-9)
     known = grown(gray[first].lit & color[first].lit & (paint > 0.1).all(axis=2), -1)
@@ -247,7 +261,8 @@ def _against_each_other(gray: Views, color: Views) -> dict[str, Drift]:
             name,
             gray,
             view.showing(view.image / np.maximum(paint, 0.1)),
-            known if is_white(name) and is_white(first) else nowhere,
+            lighting,
+            known if lighting.is_white(name) and lighting.is_white(first) else nowhere,
             nowhere,
         )
         for name, view in color.items()

@@ -1,12 +1,12 @@
 """Measuring a scene's shots against each other: everything that its repairs and its checks need."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from analysis.arrays import Plane
-from analysis.lighting import is_white, reference_condition, white_conditions
+from analysis.lighting import Lighting
 from analysis.options import TruthOptions
 from analysis.repair import warp
 from analysis.repair.blends import blended
@@ -20,11 +20,13 @@ from analysis.repair.sheen import Sheen, measure_sheen
 from analysis.repair.sums import Sum, measure_sums, steadied
 from analysis.repair.tiles import Tiles
 from analysis.shots import Shot, decoded
-from analysis.views import LIT_SHARE, View, Views
+from analysis.views import LIT_SHARE, View, Views, sum_of_brightness
 from analysis.workers.parallel import threaded_map
 
 _BLUR_BY_GLOSS_PX2 = 0.2
 """Gloss fills shadows in and sharpens ridges, which passes for this much of a change of focus."""
+_SOURCES_KEPT = 80
+"""Each takes about 10 MB at any image size."""
 _REGISTER_AGAIN_IMBALANCE = 0.03
 """Lamps out of balance by this much change the shadows' edges enough to bias a registration."""
 
@@ -54,24 +56,21 @@ def moved_back(view: View, motion: Motion | None) -> View:
 class GrayPass:
     """The gray shots, brought to one geometry, which is the scene's."""
 
-    def __init__(self, shot_views: Views, options: TruthOptions) -> None:
-        reference = shot_views[reference_condition(shot_views)]
-        self.tiles = Tiles.on_edges(reference.brightness, reference.shot.record.shape)
-        self.predictions = predictions(shot_views)
-        self.sources = dict(
-            zip(
-                shot_views,
-                threaded_map(lambda v: source_of(self.tiles, v.shot), shot_views.values()),
-                strict=True,
-            )
-        )
+    def __init__(self, shot_views: Views, lighting: Lighting, options: TruthOptions) -> None:
+        self.lighting = lighting
+        overview = [shot_views[name] for name in lighting.covering(shot_views)]
+        self.tiles = Tiles.on_edges(sum_of_brightness(overview), overview[0].shot.record.shape)
+        self.predictions = predictions(shot_views, lighting)
+
+        @lru_cache(maxsize=_SOURCES_KEPT)
+        def shot_source(name: str, seating: Motion | None) -> Source:
+            return source_of(self.tiles, shot_views[name].shot, seating)
 
         def against_base(name: str) -> Registration:
-            expected = Source.summed(
-                [(weight, self.sources[b]) for b, weight in self.predictions[name].items()]
-            )
-            return register(self.tiles, expected, self.sources[name], 2 * options.max_shift_px, doubt=2)
+            expected = Source.summed([(w, shot_source(b, None)) for b, w in self.predictions[name].items()])
+            return register(self.tiles, expected, shot_source(name, None), 2 * options.max_shift_px, doubt=2)
 
+        self._shot_source = shot_source
         self.registrations = dict(
             zip(self.predictions, threaded_map(against_base, self.predictions), strict=True)
         )
@@ -80,17 +79,18 @@ class GrayPass:
             for name, found in self.registrations.items()
             if max(found.movement.largest_px(0), found.motion.apart_px) > 2 * options.max_shift_px
         }
-        for name, seating in self.seatings.items():
-            self.sources[name] = source_of(self.tiles, shot_views[name].shot, seating)
         self.views = {name: moved_back(view, self.seatings.get(name)) for name, view in shot_views.items()}
         self.sums = measure_sums(
-            self.views, [name for name, motion in self.seatings.items() if motion.layers]
+            self.views, lighting, [name for name, motion in self.seatings.items() if motion.layers]
         )
         self.steadied = steadied(list(self.views), self.sums)
 
-    def source(self, blend: Blend) -> Source:
+    def source(self, name: str) -> Source:
+        return self._shot_source(name, self.seatings.get(name))
+
+    def blended_source(self, blend: Blend) -> Source:
         """What other channels add to green is left out, which a registration bears."""
-        return Source.summed([(matrix[1][1], self.sources[name]) for name, matrix in blend.items()])
+        return Source.summed([(matrix[1][1], self.source(name)) for name, matrix in blend.items()])
 
 
 class ColorPass:
@@ -98,27 +98,30 @@ class ColorPass:
 
     def __init__(self, gray: GrayPass, shot_views: Views, options: TruthOptions) -> None:
         self._gray, self._shot_views, self._options = gray, shot_views, options
-        self.reference = reference_condition(white_conditions(shot_views))
-        first = self._register(self.reference, gray.sources[self.reference], None)
+        self.lighting = lighting = gray.lighting
+        self.reference = lighting.reference(lighting.whites(shot_views))
+        first = self._register(self.reference, gray.source(self.reference), None)
         others = [name for name in shot_views if name != self.reference]
-        found = threaded_map(lambda name: self._register(name, gray.sources[name], first), others)
+        found = threaded_map(lambda name: self._register(name, gray.source(name), first), others)
         self.registrations = {self.reference: first, **dict(zip(others, found, strict=True))}
         moved = {name: moved_back(view, self.registrations[name].motion) for name, view in shot_views.items()}
         before, after = gray.views[self.reference], moved[self.reference]
-        rough = measure_lamps(gray.views, {self.reference: after}, options.witnesses).drifts[self.reference]
+        rough = measure_lamps(gray.views, {self.reference: after}, lighting, options.witnesses).drifts[
+            self.reference
+        ]
         self.glare = measure_glare(
             before.showing(blended(rough.blend, lambda n: gray.views[n].image)), after.image
         )
         self.gray_views = {name: self.cleared(view) for name, view in gray.views.items()}
         self.views = {name: self.cleared(view) for name, view in moved.items()}
-        self.lamps: Lamps = measure_lamps(self.gray_views, self.views, options.witnesses)
+        self.lamps: Lamps = measure_lamps(self.gray_views, self.views, lighting, options.witnesses)
         for name, drift in self.lamps.drifts.items():
             if drift.imbalance > _REGISTER_AGAIN_IMBALANCE:
                 self.registrations[name] = self._register(
-                    name, gray.source(drift.blend), self.registrations[name]
+                    name, gray.blended_source(drift.blend), self.registrations[name]
                 )
         self.sums: dict[str, Sum] = measure_sums(
-            self.views, [name for name, found in self.registrations.items() if found.motion.layers]
+            self.views, lighting, [name for name, found in self.registrations.items() if found.motion.layers]
         )
 
     def cleared(self, view: View) -> View:
@@ -196,7 +199,7 @@ class Measurements:
         gray, color = self.gray, self.color
         white = gray.views[color.reference].shot
         fringes = (STILL, STILL)
-        if is_white(color.reference):  # coloured lamps give each channel other shadows
+        if gray.lighting.is_white(color.reference):  # coloured lamps give each channel other shadows
             record = white.record
             fringes = measure_fringes(
                 gray.tiles,

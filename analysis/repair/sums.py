@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.lighting import complete_sums
+from analysis.lighting import Lighting
 from analysis.repair.blends import blend_of, robust_fit
 from analysis.repair.records import Blend
 from analysis.views import View, Views, block_means
@@ -39,7 +39,7 @@ class Sum:
         return np.asarray(self.scales * self.exposures[:, None])
 
 
-def measure_sums(views: Views, disturbed: Collection[str] = ()) -> dict[str, Sum]:
+def measure_sums(views: Views, lighting: Lighting, disturbed: Collection[str] = ()) -> dict[str, Sum]:
     """Of every condition whose lights were also shot alone, unless the shots are all clipped or black.
 
     In the `disturbed` shots an object had moved. Its shadows cannot add up, and are masked, so they are left out here.
@@ -48,7 +48,7 @@ def measure_sums(views: Views, disturbed: Collection[str] = ()) -> dict[str, Sum
         name: _sum(
             views[name], lights, views, spared=_SHADOW_SHARE * any(n in disturbed for n in (name, *lights))
         )
-        for name, lights in complete_sums(views).items()
+        for name, lights in lighting.complete_sums(views).items()
     }
     return {name: total for name, total in found.items() if total}
 

@@ -117,15 +117,15 @@ def _build_layers(
 
         progress(f"Fitting the lights of {scene.name}", 0, 1)
         motions = {name: repairs.motion for name, repairs in corrections.conditions.items()}
-        gray = fit_jointly(gray, corrections.seatings)
-        color = fit_jointly({name: color[name] for name in motions}, motions)
+        gray = fit_jointly(gray, corrections.seatings, scene.lighting)
+        color = fit_jointly({name: color[name] for name in motions}, motions, scene.lighting)
         # The fit evens out the shots' slight shifts, so they are registered anew.
         views = [
             dict(zip(p, threaded_map(View.of, p.values()), strict=True)) for p in (gray, color, specular)
         ]
         turned = polarizers_turned(scene)
         corrections = Measurements.of(
-            GrayPass(views[0], options), views[1], views[2], turned, options
+            GrayPass(views[0], scene.lighting, options), views[1], views[2], turned, options
         ).corrections
     progress(f"Estimating the reflectance of {scene.name}", 0, 1)
     record = TruthRecord(
@@ -133,6 +133,7 @@ def _build_layers(
         setup=scene.setup_of("gray") or "",
         takes={pass_: [take.name for take in scene.accepted_takes(pass_)] for pass_ in TRUTH_PASSES},
         options=options,
+        lighting=scene.lighting,
         joint=joint,
         own_objects_mask=scene.own_objects_mask.exists(),
         failures=verdict.truth_failures,

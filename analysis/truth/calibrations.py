@@ -14,7 +14,6 @@ from analysis.calibration.records import CameraCalibration, ColorCalibration
 from analysis.dataset import Burst, Dataset, Scene, Take
 from analysis.dataset.records import Record, fingerprint
 from analysis.errors import FileError, InputError
-from analysis.lighting import reference_condition, white_conditions
 
 if TYPE_CHECKING:
     from analysis.arrays import Image
@@ -90,7 +89,7 @@ def _cameras_for(scene: Scene, offer: Callable[[str], _Offer]) -> CameraCalibrat
 
 def _misfit(scene: Scene, take: Take, calibration: CameraCalibration) -> float | None:
     bursts, frame = scene.bursts("gray"), take.depth_frame()
-    burst = bursts[reference_condition(bursts)]
+    burst = bursts[scene.lighting.reference(bursts)]
     assert frame is not None
 
     def measure() -> _Misfit:
@@ -119,7 +118,7 @@ def _has_the_white_of(scene: Scene, calibration: ColorCalibration) -> bool:
     bursts = scene.bursts("gray")
     if not bursts:
         return False
-    image = np.sum([_image(scene, bursts[name]) for name in white_conditions(list(bursts))], axis=0)
+    image = np.sum([_image(scene, bursts[name]) for name in scene.lighting.whites(list(bursts))], axis=0)
     bright = image[image[..., 1] >= max(np.percentile(image[..., 1], 80), 1e-6)]
     change = np.median(bright / bright[:, 1:2], axis=0) / calibration.white_rgb
     return bool(np.all((change < MAX_WHITE_CHANGE) & (change > 1 / MAX_WHITE_CHANGE)))

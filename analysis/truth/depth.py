@@ -4,12 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from analysis.cache import Entry, prune, recipes
 from analysis.calibration.records import CameraCalibration
 from analysis.dataset import Scene, Take
 from analysis.dataset.records import fingerprint
 from analysis.errors import InputError
-from analysis.lighting import reference_condition
 from analysis.progress import Progress, silent
 from analysis.truth.calibrations import cameras_for, color_for
 from analysis.truth.depth_maps import FILES, PREVIEWS, SceneDepth, build_scene_depth
@@ -67,14 +68,15 @@ def _dense_depth(truth: Truth, folder: Path, progress: Progress) -> DenseDepth:
     if found is None:
         return DenseDepth()
     take, calibration = found
-    guide = truth[reference_condition(list(truth.conditions))]
+    guides = truth.lighting.covering(truth.conditions)
 
     def build(out: Path) -> SceneDepth:
         measured = take.depth()
         assert measured is not None
-        return build_scene_depth(measured, calibration, guide.shading, out, progress)
+        guide = np.asarray(sum(truth[name].shading for name in guides))
+        return build_scene_depth(measured, calibration, guide, out, progress)
 
-    key = fingerprint(_depth_key(take, calibration), guide.record.gray)
+    key = fingerprint(_depth_key(take, calibration), [truth[name].record.gray for name in guides])
     record = Entry(folder, "depth.json", SceneDepth, key).get(build)
     pictures = {caption: folder / "previews" / name for name, caption in PREVIEWS.items()}
     return DenseDepth(record.notes, record, key, {name: folder / name for name in FILES}, pictures)

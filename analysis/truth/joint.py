@@ -3,11 +3,12 @@
 import numba
 import numpy as np
 
+from analysis import memory
 from analysis.arrays import Array
 from analysis.cache import recipes
 from analysis.dataset.records import fingerprint
 from analysis.errors import InputError
-from analysis.lighting import complete_sums
+from analysis.lighting import Lighting
 from analysis.repair.records import Motion
 from analysis.repair.sums import measure_sums
 from analysis.repair.warp import farthest_px
@@ -20,18 +21,19 @@ _LEFT_OUT = 65535
 """The code that stands for a clipped or hot sample during the fit."""
 
 
-def fit_jointly(shots: dict[str, Shot], motions: dict[str, Motion]) -> dict[str, Shot]:
+def fit_jointly(shots: dict[str, Shot], motions: dict[str, Motion], lighting: Lighting) -> dict[str, Shot]:
     """One pass's shots with each sample replaced by its fitted value, under the shot's own lamps and exposure.
 
     `motions` place the shots, where they are not at rest. One that lies apart from most is left as it is.
     """
-    if not complete_sums(shots):
+    if not lighting.complete_sums(shots):
         raise InputError(
-            "A joint fit needs a pair of lamps that was also shot one lamp at a time, such as OB, ON and NB.",
+            "A joint fit needs a mixture of lights that was also shot one light at a time.",
             "Build the truth without --joint.",
         )
     together = _in_one_place(shots, motions)
-    sums = measure_sums(dict(zip(together, threaded_map(View.of, [shots[n] for n in together]), strict=True)))
+    views = threaded_map(View.of, [shots[name] for name in together])
+    sums = measure_sums(dict(zip(together, views, strict=True)), lighting)
     lights = list(dict.fromkeys(light for total in sums.values() for light in total.lights))
     names = [*lights, *sums]
     key = fingerprint(recipes.JOINT_FIT, [shots[name].path.name for name in names])
@@ -44,6 +46,9 @@ def fit_jointly(shots: dict[str, Shot], motions: dict[str, Motion]) -> dict[str,
     for row, total in enumerate(sums.values(), len(lights)):
         holds[row, [lights.index(light) for light in total.lights]] = total.factors
     by_site = np.ascontiguousarray(holds[..., list(record.pattern)].transpose(2, 0, 1))
+    memory.require(
+        2 * len(names) * record.shape[0] * record.shape[1], f"A joint fit of {len(names)} conditions"
+    )
     codes = np.empty((len(names), *record.shape), np.uint16)
     for index, name in enumerate(names):
         codes[index] = np.where(

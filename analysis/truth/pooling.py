@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Image, Mask, Plane
-from analysis.lighting import is_white, lamps_of, single_lights, white_conditions
+from analysis.lighting import Lighting
 from analysis.options import TruthOptions
 from analysis.repair.apply import Reduced
 from analysis.repair.records import Corrections
@@ -42,11 +42,12 @@ class Overview(SceneReflectance):
 class Pooling:
     conditions: tuple[str, ...]
     layers: Callable[[str], Layers]
+    lighting: Lighting
     options: TruthOptions
     corrections: Corrections
 
     def whole(self) -> SceneReflectance:
-        every = map(self.layers, white_conditions(self.conditions))
+        every = map(self.layers, self.lighting.whites(self.conditions))
         return self._estimated(_pooled((one, one.shading, one.reflectance, one.valid) for one in every), 1)
 
     @cached_property
@@ -65,7 +66,7 @@ class Pooling:
 
     @cached_property
     def _reduced(self) -> tuple[Pooled, dict[str, Reduced]]:
-        every = [self.layers(name) for name in white_conditions(self.conditions)]
+        every = [self.layers(name) for name in self.lighting.whites(self.conditions)]
         pooled = _pooled(
             (one, one.reduced.shading, one.reduced.reflectance, one.reduced_valid) for one in every
         )
@@ -73,7 +74,7 @@ class Pooling:
 
     @cached_property
     def _doubts(self) -> Doubts:
-        names, seatings = white_conditions(self.conditions), self.corrections.seatings
+        names, seatings = self.lighting.whites(self.conditions), self.corrections.seatings
         motions = [self.corrections.conditions[name].motion for name in names]
         motions += [seatings[name] for name in names if name in seatings]
         moved_px = max(
@@ -90,8 +91,8 @@ class Pooling:
     def _stray(self) -> Stray:
         pooled, each = self._reduced
         together = _together(each.values())
-        singles = [name for name in each if len(single_lights(name)) == 1 and is_white(name)]
-        apart = singles and len(singles) == len(frozenset().union(*map(lamps_of, each)))
+        singles = self.lighting.one_of_each_source(filter(self.lighting.is_white, each))
+        apart = singles and len(singles) == len(frozenset().union(*map(self.lighting.sources_of, each)))
         noise = np.sqrt(pooled.variance)[..., None] * np.abs(together.reflectance) / max(self._pixel / 2, 1)
         return measure_stray(together, [each[name] for name in singles] if apart else [together], noise)
 

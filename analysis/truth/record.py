@@ -6,6 +6,7 @@ from analysis.cache import Entry, recipes
 from analysis.dataset import Scene
 from analysis.dataset.records import TRUTH_PASSES, Record, fingerprint
 from analysis.files import file_checksum
+from analysis.lighting import Lighting
 from analysis.options import TruthOptions
 from analysis.quality.verdict import verdict_key
 from analysis.repair.records import Corrections, Repair
@@ -39,6 +40,7 @@ class TruthRecord(Choices):
     setup: str
     takes: dict[str, list[str]]
     options: TruthOptions
+    lighting: Lighting
     own_objects_mask: bool
     conditions: dict[str, ConditionRecord]
     gray_shots: dict[str, str]

@@ -8,7 +8,7 @@ from analysis import images
 from analysis.arrays import Image, Mask, Plane
 from analysis.dataset import Scene
 from analysis.errors import InputError
-from analysis.lighting import spelled_condition
+from analysis.lighting import Lighting
 from analysis.options import TruthOptions
 from analysis.repair.apply import Repaired
 from analysis.shots import Shot, shots_folder
@@ -21,7 +21,7 @@ _LAST_POOLING: dict[object, Pooling] = {}
 
 @dataclass(frozen=True)
 class Truth:
-    """One scene's ground truth. `truth["OB"]` gives a condition's layers."""
+    """One scene's ground truth. `truth[name]` gives a condition's layers."""
 
     scene: Scene
     record: TruthRecord
@@ -31,11 +31,16 @@ class Truth:
         return tuple(self.record.conditions)
 
     @property
+    def lighting(self) -> Lighting:
+        """What the conditions' names stand for."""
+        return self.record.lighting
+
+    @property
     def shape(self) -> tuple[int, int]:
         return self._repaired.shape
 
     def __getitem__(self, condition: str) -> Layers:
-        name = spelled_condition(condition) or ""
+        name = self.lighting.spelled(condition) or ""
         if name not in self.record.conditions:
             raise InputError(
                 f"{self.scene.name} has no truth under {condition}.", f"It has {', '.join(self.conditions)}."
@@ -87,7 +92,9 @@ class Truth:
             layers = Truth(
                 self.scene, self.record
             ).__getitem__  # not this one's, whose arrays it would keep alive
-            pooling = Pooling(self.conditions, layers, self.record.options, self.record.corrections)
+            pooling = Pooling(
+                self.conditions, layers, self.lighting, self.record.options, self.record.corrections
+            )
             _LAST_POOLING.clear()
             _LAST_POOLING[key] = pooling
         return pooling

@@ -9,7 +9,6 @@ from analysis.arrays import Image
 from analysis.dataset import Scene
 from analysis.errors import InputError
 from analysis.images import preview
-from analysis.lighting import reference_condition, single_lights
 from analysis.quality import paint
 from analysis.quality.alignment import Displacement
 from analysis.quality.bracket import magnification
@@ -57,8 +56,8 @@ def compare_with_gray(
     bursts, options = scene.bursts("gray"), options_of(scene, bench.settings.truth)
     if not bursts:
         raise InputError(f"{scene.name} has no finished gray pass to compare with.")
-    name = reference_condition(conditions or bursts)
-    names = [each for each in dict.fromkeys((name, *single_lights(name))) if each in bursts]
+    name = scene.lighting.reference(conditions or bursts)
+    names = [each for each in dict.fromkeys((name, *scene.lighting.lights_of(name))) if each in bursts]
     views = dict(
         zip(names, map(View.of, develop_shots(scene, [bursts[each] for each in names])), strict=True)
     )
@@ -73,7 +72,7 @@ def compare_with_gray(
         shot.save_mean(
             _without_breathing(test, views[name], now) if any_focus else test, bursts[name].camera, 1
         )
-        color = ColorPass(GrayPass(views, options), {name: View.of(shot)}, options)
+        color = ColorPass(GrayPass(views, scene.lighting, options), {name: View.of(shot)}, options)
         displacement = color_displacement(color, name)
         findings = [
             Pictures(scene).illustrate(finding, lambda: displacement.draw(color.views[name], options.limits))
@@ -81,10 +80,13 @@ def compare_with_gray(
             if not (any_focus and finding.check == "focus-change")
         ]
         if not any_focus:
-            findings += check_drift(color.lamps, options.limits, has_witnesses=bool(options.witnesses))
+            findings += check_drift(
+                color.lamps, scene.lighting, options.limits, has_witnesses=bool(options.witnesses)
+            )
         if expect_paint:
-            share = paint.painted_share(color.unpainted_views[name], color.views[name])
-            findings.append(paint.check_painted({name: share}, options.limits))
+            findings.append(
+                paint.check_painted(color.unpainted_views, color.views, scene.lighting, options.limits)
+            )
     retried = [f.model_copy(update={"remedy": f.remedy.replace(AGAIN, "try again")}) for f in findings]
     return Seating(now, displacement, retried)
 

@@ -75,7 +75,7 @@ def test_a_flaw_of_the_color_pass_is_repaired_and_listed(
     wrong, repairs = scores(station, gray_pass)
     assert wrong < most_wrong
     assert repairs[repair] == pytest.approx(size, rel=0.35)
-    assert f">{repairs[repair]:.3g}&nbsp;" in (station.folder / "derived/vase/report.html").read_text()
+    assert f">{repairs[repair]:.3g}&nbsp;" in station.truth("vase")[0].report.read_text()
 
 
 def test_a_mote_on_a_witness_does_not_move_the_scene(gray_pass, tmp_path):

@@ -123,6 +123,7 @@ def _condition(truth: Truth, name: str) -> dict[str, Any]:
     layers = truth[name]
     gray, color = (layers.shot(shot).record for shot in (layers.record.gray, layers.record.color))
     shots = {
+        "lights": truth.lighting.states[name],
         "camera": gray.camera.model_dump(mode="json"),
         "gray_frames": gray.frames,
         "color_frames": color.frames,

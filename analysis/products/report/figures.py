@@ -7,7 +7,6 @@ import numpy as np
 
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.images import preview
-from analysis.lighting import reference_condition
 from analysis.truth.calibrations import color_matrix
 from analysis.truth.layers import REDUCED_COLUMNS, all_channels, ratio, resized
 from analysis.truth.scene import Truth
@@ -35,6 +34,10 @@ def scene_pictures(truth: Truth, matrix: Array) -> Iterator[tuple[str, Array]]:
     best = truth.reduced
     yield "reflectance", _reflectance_picture(best.reflectance, best.valid, matrix)
     yield "uncertainty", uncertainty_picture(best.uncertainty, best.valid)
+    white = 1.6 * preview.white_point(strongest(cv2.transform(best.shading, matrix)))
+    painted = preview.display(cv2.transform(best.diffuse, matrix), white)
+    inside = resized(truth.objects, painted.shape)[..., None]
+    yield "objects", np.where(inside, painted, painted // 3 + np.array([0, 12, 36], np.uint8))
 
 
 def condition_pictures(truth: Truth, condition: str, matrix: Array) -> Iterator[tuple[str, Array]]:
@@ -63,12 +66,6 @@ def condition_pictures(truth: Truth, condition: str, matrix: Array) -> Iterator[
         burnt = gloss[..., 1:2] > white / 2
         yield f"{condition}-original", np.where(burnt, np.uint8(255), shown(diffuse + gloss))
         yield f"{condition}-specular", np.where(burnt, np.uint8(255), shown(gloss))
-    if condition == reference_condition(truth.conditions):
-        inside = resized(truth.objects, diffuse.shape)[..., None]
-        yield (
-            "objects",
-            np.where(inside, shown(diffuse), shown(diffuse) // 3 + np.array([0, 12, 36], np.uint8)),
-        )
 
 
 def _reflectance_picture(reflectance: Image, valid: Mask, matrix: Array) -> Array:

@@ -10,7 +10,6 @@ from analysis import files
 from analysis.cache import Entry
 from analysis.dataset import Dataset, Scene
 from analysis.dataset.records import Record
-from analysis.lighting import LEFT_FILTERS, RIGHT_FILTERS, reference_condition
 from analysis.products.extras import Extras
 from analysis.products.report.figures import UNCERTAINTY_SHOWN
 from analysis.products.report.previews import previews
@@ -34,7 +33,7 @@ def write_report(scene: Scene, truth: Truth | None, verdict: Verdict, extras: Ex
     detailed: list[str] = []
     if truth:
         with_highlights = [name for name, record in truth.record.conditions.items() if record.specular]
-        detailed = list(dict.fromkeys([reference_condition(list(truth.conditions)), *with_highlights]))
+        detailed = list(dict.fromkeys([truth.lighting.reference(list(truth.conditions)), *with_highlights]))
     return _render(
         "scene.html",
         report_path(scene),
@@ -45,8 +44,6 @@ def write_report(scene: Scene, truth: Truth | None, verdict: Verdict, extras: Ex
         verdict=verdict,
         uncertainty_shown=UNCERTAINTY_SHOWN,
         notes=extras.notes,
-        left_filters=LEFT_FILTERS,
-        right_filters=RIGHT_FILTERS,
         depth=extras.depth.pictures,
         focus=extras.focus_pictures,
         focus_scores={record.condition: record.scores for record in extras.focus if record.scores},
