@@ -69,8 +69,8 @@ def measure(folder, scratch):
     row(
         "`truth` with checks and dense depth, 12 MP scene",
         text,
-        "2x, 2 GB",
-        ratio <= 2 and truth.peak_mb < 2000,
+        "1.6x, 2 GB",
+        ratio <= 1.6 and truth.peak_mb < 2000,
     )
     derived, captured = size_gb(folder / "derived"), size_gb(folder / "scenes")
     row(

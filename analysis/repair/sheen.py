@@ -104,14 +104,16 @@ def _levels_on_paint(parts: Array, seen: Array, light: Array) -> Array | None:
     saturated = (strength > _LEAST_SATURATION * level) & (level > 0.1 * np.percentile(level, 90))
     if saturated.mean() < _LEAST_PAINTED_SHARE or saturated.sum() < 10:
         return None
-    # Each pixel has one vote, however saturated and bright it is.
     direction = chroma.sum(axis=0)[saturated] / strength[saturated, None] ** 2
     design, ratios = (
         np.einsum("lpk,pk->pl", chroma[:, saturated], direction),
         (target[saturated] * direction).sum(axis=1),
     )
-    together = np.full(len(parts), np.median(ratios))
-    if together[0] <= 0:
+    usual = np.median(ratios, keepdims=True)
+    if usual[0] <= 0:
         return None
-    apart = robust_fit(design, ratios, 0.05 * together[0], together, 30 / together)
+    # Dim and pale paint has less say: much of its colour may be another paint's, mirrored in it.
+    sigma = 0.05 * usual[0] * np.percentile(strength[saturated], 75) / strength[saturated]
+    together = np.repeat(robust_fit(np.ones((len(ratios), 1)), ratios, sigma, usual, 1 / usual), len(parts))
+    apart = robust_fit(design, ratios, sigma, together, 30 / together)
     return apart if np.ptp(apart) > _LEAST_IMBALANCE * together[0] else together
