@@ -23,6 +23,16 @@ class Exposure:
 
 
 @dataclass(frozen=True)
+class Caution:
+    """Something that a working camera leaves to its operator."""
+
+    problem: str
+    remedy: str
+    seen: bool = False
+    """Whether the camera is known to be set wrongly now, rather than unable to tell."""
+
+
+@dataclass(frozen=True)
 class CameraInfo:
     model: str
     serial: str
@@ -32,6 +42,7 @@ class CameraInfo:
     """An upper estimate of one RAW file's size."""
     frame_s: float
     """Typical time from release to fetched file, without the exposure itself."""
+    cautions: tuple[Caution, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,30 +1,28 @@
 """Opens each device as a sweep would. No shutter is released."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 
 from analysis.lighting import OPAQUE
-from drivers.camera.bodies import BODIES, OTHER_NIKON, body_of
 from drivers.depth.kinect import honours_timeouts
-from drivers.errors import DeviceError, DeviceSetupError
-from drivers.protocols import Camera, CameraInfo, DepthCamera, Exposure, Positioner, Power
+from drivers.errors import DeviceError
+from drivers.protocols import DepthCamera, Positioner
+from station.doctor.camera import CameraCheckup
 from station.doctor.report import Problem, Working
 from station.rig.build import Devices
 from station.settings.devices import WheelSettings
 from station.settings.schema import Settings
 
-_LEAST_BATTERY_PERCENT = 50
-
 
 class Checkup:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.camera_info: CameraInfo | None = None
+        self.camera = CameraCheckup(settings)
 
     def findings(self, devices: Devices) -> Iterator[Problem | Working]:
         wheels = self._settings.wheels
         checks = [
-            self._camera(devices.camera),
+            self.camera.findings(devices.camera),
             _wheel("Left wheel", devices.left, wheels.left),
             _wheel("Right wheel", devices.right, wheels.right),
         ]
@@ -37,40 +35,6 @@ class Checkup:
                 yield from check
             except DeviceError as error:
                 yield _problem(error)
-
-    def _camera(self, camera: Camera) -> Iterator[Problem | Working]:
-        with closing(camera):
-            try:
-                self.camera_info = info = camera.open()
-            except DeviceSetupError as error:
-                yield _problem(error)
-                with suppress(DeviceError):  # It may not even be connected.
-                    yield from _power(camera.power())
-                return
-            yield Working("Camera", f"{info.model}, serial number {info.serial}")
-            if not self._settings.simulated and body_of(info.model.removeprefix("Nikon")) is OTHER_NIKON:
-                problem = f"The {info.model} is none of the known bodies ({', '.join(BODIES)})."
-                yield Problem("Camera", problem, "Go through the first-day checklist.", blocking=False)
-            yield from _power(camera.power())
-            yield from self._exposures(camera, info)
-
-    def _exposures(self, camera: Camera, info: CameraInfo) -> Iterator[Problem]:
-        capture, focus = self._settings.capture, self._settings.focus
-        exposure_s = info.shutter_choices_s[len(info.shutter_choices_s) // 2]
-        for section, f_number in (("capture", capture.f_number), ("focus", focus.f_number)):
-            try:
-                camera.apply(Exposure(exposure_s, f_number, capture.iso))
-            except DeviceSetupError as error:
-                problem = f"{error.problem} The settings under [{section}] ask for it."
-                yield Problem(error.device, problem, error.remedy, blocking=section == "capture")
-
-
-def _power(power: Power) -> Iterator[Problem]:
-    if power.on_mains or power.battery_percent is None:
-        return
-    problem = f"The camera runs on its battery, at {power.battery_percent}%, and never sleeps while tethered."
-    remedy = "Use its mains adapter, or a full battery for each pass."
-    yield Problem("Battery", problem, remedy, blocking=power.battery_percent < _LEAST_BATTERY_PERCENT)
 
 
 def _wheel(subject: str, wheel: Positioner, settings: WheelSettings) -> Iterator[Problem | Working]:

@@ -12,7 +12,7 @@ from analysis.lighting import FILTERS
 from analysis.raw.mosaic import Mosaic, decode_mosaic
 from drivers.depth.measure import DepthMeasurement, measure_depth
 from drivers.errors import DeviceError, DeviceSetupError
-from drivers.protocols import CameraInfo, DepthInfo, Exposure, PositionerInfo, Power, RawFile
+from drivers.protocols import CameraInfo, Caution, DepthInfo, Exposure, PositionerInfo, Power, RawFile
 from station.log import logged, logger
 from station.operator import Activity, Notice, Operator
 from station.rig.build import Devices, connect
@@ -58,6 +58,7 @@ class Bench:
         self._slots: tuple[int, int] | None = None
         self._focus_steps: int | None = None
         self._camera_in_doubt = False
+        self._told: set[Caution] = set()
 
     def __enter__(self) -> "Bench":
         try:
@@ -247,6 +248,10 @@ class Bench:
         if part == "camera":
             self.camera_info = self.devices.camera.open()
             logger.info("Camera: %s, serial number %s", self.camera_info.model, self.camera_info.serial)
+            for caution in self.camera_info.cautions:
+                if caution.seen and caution not in self._told:
+                    self._told.add(caution)
+                    self.warn(f"Camera: {caution.problem} {caution.remedy}")
         elif part == "wheels":
             self.wheel_infos = (self.devices.left.open(), self.devices.right.open())
             logger.info("Wheels: %s", self.wheel_infos)
