@@ -26,7 +26,7 @@ def reported(tell: Callable[[str], None]) -> Iterator[None]:
                 show_other(message, *where, **more)
             elif str(message) not in told:
                 told.add(str(message))
-                tell(str(message))
+                tell(message.args[0])
 
         warnings.showwarning = show
         yield

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from analysis.dataset.records import Pass, Record
+from analysis.remedies import Retake, Text, joined, references
 
 Level = Literal["ok", "note", "warning", "fail"]
 AGAIN = "{again}"
+RETAKE = Retake()
 """Stands in a remedy for what to shoot again, which is known only once every check has run."""
 
 
@@ -22,12 +24,17 @@ class Finding(Record):
     message: str
     value: float | None = None
     threshold: float | None = None
-    remedy: str = ""
+    remedy: Text = Text()
     picture: str | None = None
     """Relative to the dataset's folder."""
 
-    def __str__(self) -> str:
-        return f"{self.where}: {self.message} {self.remedy}".strip()
+    @property
+    def retake(self) -> Retake | None:
+        """What its remedy says to shoot again."""
+        return next(iter(references(self.remedy, Retake)), None)
+
+    def __str__(self) -> Text:
+        return joined(" ", (f"{self.where}: {self.message}", self.remedy))
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,7 @@ class Subject:
 
     def found(self, level: Level, message: str, remedy: str = "") -> Finding:
         where = f"{self.pass_} {', '.join(self.conditions)}".strip()
+        before, again, after = remedy.partition(AGAIN)
         return Finding(
             check=self.check,
             pass_=self.pass_,
@@ -54,28 +62,24 @@ class Subject:
             where=where,
             level=level,
             message=message,
-            remedy=remedy,
+            remedy=Text(before, RETAKE, after) if again else Text(remedy),
         )
+
+
+def then_retake(first: str) -> Text:
+    """The usual remedy, from a sentence without its full stop."""
+    return Text(first, ", then ", RETAKE, ".")
 
 
 def with_retakes(findings: Iterable[Finding]) -> list[Finding]:
     """Has each remedy name all that failed in its pass, so that one retake mends it."""
     findings = list(findings)
 
-    def again(finding: Finding) -> str:
-        alike = [
-            finding,
-            *(f for f in findings if f.pass_ == finding.pass_ and f.level == finding.level == "fail"),
-        ]
+    def completed(finding: Finding) -> Text:
+        failed = (f for f in findings if f.pass_ == finding.pass_ and f.level == finding.level == "fail")
+        alike = [finding, *failed]
         names = dict.fromkeys(name for other in reversed(alike) for name in reversed(other.conditions))
-        some = (
-            f" --conditions {','.join(reversed(names))}" if all(other.conditions for other in alike) else ""
-        )
-        return f"sweep the {finding.pass_} pass with --retake{some}"
+        some = tuple(reversed(names)) if all(other.conditions for other in alike) else ()
+        return Text(*(Retake(finding.pass_, some) if p == RETAKE else p for p in finding.remedy.parts))
 
-    return [
-        finding.model_copy(update={"remedy": finding.remedy.replace(AGAIN, again(finding))})
-        if AGAIN in finding.remedy
-        else finding
-        for finding in findings
-    ]
+    return [f.model_copy(update={"remedy": completed(f)}) if f.retake == RETAKE else f for f in findings]

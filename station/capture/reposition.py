@@ -13,7 +13,7 @@ from analysis.quality import paint
 from analysis.quality.alignment import Displacement
 from analysis.quality.bracket import magnification
 from analysis.quality.drift import check_drift
-from analysis.quality.findings import AGAIN, Finding
+from analysis.quality.findings import Finding
 from analysis.quality.passes import color_displacement
 from analysis.quality.pictures import Pictures
 from analysis.quality.verdict import options_of
@@ -87,8 +87,7 @@ def compare_with_gray(
             findings.append(
                 paint.check_painted(color.unpainted_views, color.views, scene.lighting, options.limits)
             )
-    retried = [f.model_copy(update={"remedy": f.remedy.replace(AGAIN, "try again")}) for f in findings]
-    return Seating(now, displacement, retried)
+    return Seating(now, displacement, findings)
 
 
 def confirm_in_place(

@@ -23,6 +23,7 @@ from station.cli import (
     truth,
 )
 from station.cli.output import say
+from station.messages import text_of
 from station.version import __version__
 
 app = typer.Typer(
@@ -55,11 +56,11 @@ def main(arguments: list[str] | None = None) -> None:
     # Before NumPy loads. On our short vectors BLAS threads only spin, for half as much CPU again.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        with notes.reported(lambda text: say(f"Note: {text}")), memory.exhaustion_named():
+        with notes.reported(lambda text: say("Note: " + text)), memory.exhaustion_named():
             app(arguments, prog_name="station")
     except OperatorNeeded as error:
         say(f"Waiting for you: {error}")
         sys.exit(3)
     except (AnalysisError, DeviceError, OSError) as error:
-        say(f"Error: {error}")
+        say("Error: " + text_of(error))
         sys.exit(4 if isinstance(error, QualityError) else 2 if isinstance(error, InputError) else 1)

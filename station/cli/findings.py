@@ -3,6 +3,8 @@
 import shlex
 from typing import TYPE_CHECKING
 
+from station.cli.output import show
+
 if TYPE_CHECKING:
     from pathlib import Path
 
@@ -15,11 +17,11 @@ def print_checked(checked: "Checked", folder: "Path") -> None:
         figures = (
             f" [{finding.value:.3g}, limit {finding.threshold:.3g}]" if finding.value is not None else ""
         )
-        print(f"{finding.level.upper():<8}{finding.check}{figures}: {finding}")
+        show(f"{finding.level.upper():<8}{finding.check}{figures}: " + str(finding))
         if finding.picture:
             print(f"{'':<8}Picture: {folder / finding.picture}")
     fine = len(checked.verdict.findings) - len(checked.verdict.remarks)
-    print(f"{fine} checks were fine. {checked.advice}")
+    show(f"{fine} checks were fine. " + checked.advice)
 
 
 def print_pass(result: "PassResult", scene: str, pass_: "Pass", folder: "Path") -> None:

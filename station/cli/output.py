@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from analysis.progress import silent
+from station.cli.words import words
 
 DatasetArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The dataset's folder.")]
 SceneArgument = Annotated[str, typer.Argument(metavar="SCENE", help="The scene's name.")]
@@ -21,11 +22,23 @@ LinearOption = Annotated[bool, typer.Option("--linear", help="Take integer image
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(words(message), file=sys.stderr)
+
+
+def show(*lines: str) -> None:
+    print(*map(words, lines), sep="\n")
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, ensure_ascii=False, default=str))
+    print(json.dumps(_in_words(value), indent=2, ensure_ascii=False, default=str))
+
+
+def _in_words(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _in_words(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_in_words(each) for each in value]
+    return words(value) if isinstance(value, str) else value
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -34,7 +47,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(words, row))
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(
         table
     )

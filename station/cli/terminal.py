@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from drivers.errors import OperatorNeeded
+from station.cli.words import words
 from station.operator import Activity, Event, Notice, Operator, Planned, Stored
 
 
@@ -66,7 +67,7 @@ class TerminalOperator(Operator):
             case Activity(text):
                 self._bar.update(self._task, description=text, left="")
             case Notice(text):
-                self._console.print(text)
+                self._console.print(words(text))
             case Planned(steps, missing, seconds_left):
                 left = f"{duration(seconds_left)} left{pause}"
                 self._bar.update(self._task, total=len(steps), completed=len(steps) - len(missing), left=left)

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
+from station.gui.words import words
+
 _PICTURE = re.compile(r" ?Picture: (/.*\.(?:jpg|png))$")
-_RETAKE = re.compile(r"sweep the (\w+) pass with --retake(?: --conditions (\w+(?:,\w+)*))?")
 _FOR_THE_WINDOW = {
     r'To go ahead anyway, give --override "reason"\.': "",
     r"sweep the (\w+) pass with --retake --conditions ([\w,]+)": r"retake \2 in the \1 pass",
@@ -49,7 +50,7 @@ _FOR_THE_WINDOW = {
 
 
 def plain(message: str) -> str:
-    message = _PICTURE.sub("", message)
+    message = _PICTURE.sub("", words(message))
     for pattern, replacement in _FOR_THE_WINDOW.items():
         message = re.sub(pattern, replacement, message)
     return message.strip()
@@ -58,12 +59,6 @@ def plain(message: str) -> str:
 def picture_in(message: str) -> Path | None:
     found = _PICTURE.search(message)
     return Path(found[1]) if found else None
-
-
-def retake_in(remedy: str) -> tuple[str, tuple[str, ...]] | None:
-    """The pass that a remedy says to retake, and its conditions if it names any."""
-    found = _RETAKE.search(remedy)
-    return (found[1], tuple(found[2].split(",")) if found[2] else ()) if found else None
 
 
 def sentence(text: str) -> str:

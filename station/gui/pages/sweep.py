@@ -22,7 +22,6 @@ from station.gui.painting import once_painted
 from station.gui.widgets.basics import STRETCH, Segments, button, column, label, row
 from station.gui.widgets.lighting import LightingGrid
 from station.gui.widgets.panels import Banner, with_side
-from station.gui.wording import retake_in
 from station.gui.work import reading
 from station.gui.work.reading import PassView, Snapshot
 from station.gui.workspace import Workspace
@@ -160,7 +159,7 @@ class SweepPage(Page):
             return
         view, asked, self._to_retake = self.view, self._to_retake, None
         failures = view.verdict.failures_of(self.pass_.value) if view.verdict else []
-        named = [again[1] if (again := retake_in(finding.remedy)) else () for finding in failures]
+        named = [finding.retake.conditions if finding.retake else () for finding in failures]
         advised = {condition for conditions in named for condition in conditions} if all(named) else set()
         unfinished = (
             {step.condition for step in view.unfinished[0]} & set(view.possible) if view.unfinished else set()

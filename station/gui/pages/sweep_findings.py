@@ -12,7 +12,7 @@ from station.gui.dialogs import Dialog
 from station.gui.theme import Tone
 from station.gui.widgets.basics import STRETCH, button, column, label, refill, row, section
 from station.gui.widgets.panels import Banner
-from station.gui.wording import counted, retake_in, sentence
+from station.gui.wording import counted, sentence
 from station.gui.workspace import Workspace
 
 TONES: dict[str, Tone] = {"fail": "bad", "warning": "warn", "note": "dim"}
@@ -76,12 +76,18 @@ class Findings(QWidget):
             choices.append(
                 button("Picture", lambda: self._show_picture(finding), tip="Where the finding comes from")
             )
-        if again := retake_in(finding.remedy):
-            text = f"Retake {', '.join(again[1]) if 0 < len(again[1]) <= 3 else 'them all'}"
-            choices.append(button(text, partial(self._retake, *again), tip="The earlier frames are kept"))
+        if again := finding.retake:
+            text = f"Retake {', '.join(again.conditions) if 0 < len(again.conditions) <= 3 else 'them all'}"
+            choices.append(
+                button(
+                    text,
+                    partial(self._retake, again.pass_, again.conditions),
+                    tip="The earlier frames are kept",
+                )
+            )
         below = [row(*choices, STRETCH)] if choices else []
         return Banner(
-            TONES[finding.level], sentence(finding.where), f"{finding.message} {finding.remedy}", *below
+            TONES[finding.level], sentence(finding.where), f"{finding.message} " + finding.remedy, *below
         )
 
     def _show_picture(self, finding: Finding) -> None:

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 from analysis import memory
 from analysis.errors import AnalysisError
+from analysis.remedies import Override, references
 from drivers.errors import DeviceError
 from station.campaign.rules import Misplaced, Refusal
 from station.gui.work.messages import (
@@ -26,6 +27,7 @@ from station.gui.work.messages import (
     Prompt,
     Reply,
 )
+from station.messages import remedy_of
 from station.operator import Event, Operator, Stopped
 
 _PROGRESS_INTERVAL_S = 0.05
@@ -145,10 +147,14 @@ def failure_of(error: BaseException) -> Failure:
         case Misplaced():
             return Failure(error.cause, error.remedy, "misplaced")
         case AnalysisError():
-            yields = isinstance(error, Refusal) or "--override" in error.remedy
+            yields = (
+                isinstance(error, Refusal)
+                or "--override" in error.remedy
+                or references(error.remedy, Override)
+            )
             return Failure(error.cause, error.remedy, "refusal" if yields else "error")
         case DeviceError():
-            return Failure(error.cause, error.remedy, device=error.device)
+            return Failure(error.cause, remedy_of(error), device=error.device)
         case OSError():
             return Failure(str(error), "Check that the disk is connected, writable and not full.")
     return Failure(
