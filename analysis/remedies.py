@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, GetCoreSchemaHandler, SerializationInfo, TypeAdapter
+from pydantic import Field, GetCoreSchemaHandler, PlainSerializer, SerializationInfo, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
 
@@ -35,7 +35,7 @@ class Task(Enum):
     STATUS = "Station.status()"
     TAKE_UP = "Station.abandon(undo=True)"
     TRUTH = "Station.truth()"
-    UDEV_RULES = "station.doctor.udev_rules()"
+    UDEV_RULES = "station.doctor.install_udev_rules()"
     UNPAINT = "Station.unpaint()"
     UPSAMPLE = "analysis.depth.upsample()"
     VERIFY = "Station.verify()"
@@ -137,6 +137,12 @@ class Text(str):
                 _dumped, info_arg=True, when_used="json"
             ),
         )
+
+
+TextStoredAsWords = Annotated[
+    Text, PlainSerializer(lambda text, info: worded(text, info.context or str), when_used="json")
+]
+"""For a field that a documented file holds as a string."""
 
 
 def parts_of(message: str | Reference) -> tuple[str | Reference, ...]:

@@ -20,7 +20,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from drivers.errors import DeviceError
+from drivers.errors import DeviceError, Remedy
 
 REAP_S = 5.0
 LAST_CLOSE_S = 2
@@ -34,7 +34,7 @@ class Overdue(DeviceError):
 
 
 class Child:
-    def __init__(self, device: str, worker: str, remedy: str, *, overhear: bool = False) -> None:
+    def __init__(self, device: str, worker: str, remedy: Remedy, *, overhear: bool = False) -> None:
         """`worker` is `module:Class`. `remedy` is the advice for a hang or a crash.
 
         `overhear` is for a library that gives its reasons only on standard error. Failures then quote it.
@@ -94,7 +94,9 @@ class Child:
         """The error, with what was overheard during the latest call."""
         if not self._said:
             return error
-        return type(error)(error.device, f"{error.problem} Its library said {self._said!r}.", error.remedy)
+        return type(error)(
+            error.device, f"{error.problem} Its library said {self._said!r}.", error.remedy_parts
+        )
 
     def stop(self, deadline_s: float) -> None:
         """Give the worker's `close` a chance, then end the process."""

@@ -25,12 +25,16 @@ class Aid(Enum):
         return self.value
 
 
-Remedy = str | tuple[str | DeviceSetting | Aid, ...]
+RemedyParts = tuple[str | DeviceSetting | Aid, ...]
+Remedy = str | RemedyParts
 """A sentence, or its parts, so that the command line and the window can each word what it refers to."""
 
 
 class DeviceError(Exception):
     """A device failed. Closing and opening it again may cure that, so the engine retries."""
+
+    section = ""
+    """The device's section of the settings, such as "camera" or "lamps.top". Whoever uses the driver sets it."""
 
     def __init__(self, device: str, problem: str, remedy: Remedy) -> None:
         super().__init__(device, problem, remedy)

@@ -14,7 +14,7 @@ from typing import TypeVar
 import serial
 from serial.tools import list_ports
 
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.errors import Aid, DeviceError, DeviceSetting, DeviceSetupError, Remedy
 
 Reply = TypeVar("Reply")
 Parser = Callable[[bytes], Reply | None]
@@ -24,7 +24,7 @@ CHECK_LINE = "Check its power and its cable, and that nothing blocks it."
 REPLY_S = 2.0
 QUIET_S = 0.5
 """The wait for a reply that need not come."""
-_PLUG_IN = "Plug it in and switch it on; `station doctor` lists the ports."
+_PLUG_IN = ("Plug it in and switch it on. The ports are listed by ", Aid.DOCTOR, ".")
 _LONGEST_REPLY = 1024
 _POLL_S = 0.05
 _LOST = (OSError, termios.error)
@@ -50,7 +50,13 @@ class Address:
         if not self.serial_number:
             if self.port:
                 return self.port
-            remedy = "Copy its `serial_number` from `station doctor` into station.toml."
+            remedy: Remedy = (
+                "Plug it in, find it with ",
+                Aid.DOCTOR,
+                ", and set its ",
+                DeviceSetting("serial_number"),
+                ".",
+            )
             raise DeviceSetupError(device, "The settings do not say which port it is on.", remedy)
         paths = [port.device for port in list_ports.comports() if port.serial_number == self.serial_number]
         if not paths:

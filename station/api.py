@@ -18,6 +18,7 @@ from analysis.errors import AnalysisError, FileError, InputError
 from analysis.progress import Progress, silent
 from analysis.quality.findings import Finding
 from analysis.quality.verdict import Verdict, stored_verdict
+from analysis.remedies import Argument, Text, joined
 from station.campaign import rules
 from station.campaign.painting import paint_clearance
 from station.campaign.safekeeping import READERS
@@ -45,7 +46,14 @@ class Checked:
     safe_to_paint: bool
     backup: Path | None
     """A verified second copy of the gray pass; looked for only before painting."""
-    advice: str
+    grounds: str = ""
+    """Why it is or is not safe to paint; empty where painting is not what comes next."""
+
+    @property
+    def advice(self) -> str:
+        if not self.grounds:
+            return "Passed its checks." if self.verdict.passed else "Failed its checks."
+        return ("Safe to paint. " if self.safe_to_paint else "Not safe to paint: ") + self.grounds
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,10 @@ class Station:
     ) -> "Station":
         """`settings` replaces defaults by dotted key, such as `{"capture.frames": 5}`."""
         if wire and not sim:
-            raise InputError("--wire runs the real drivers against the simulated rig.", "Give --sim with it.")
+            raise InputError(
+                Text(Argument("wire", True), " runs the real drivers against the simulated rig."),
+                Text("Give ", Argument("sim", True), " with it."),
+            )
         changes = ({"simulator.wire": True} if wire else {}) | (settings or {})
         Dataset.create(
             Path(folder), simulated=sim, settings_text=new_settings_text(simulated=sim, changes=changes)
@@ -174,19 +185,20 @@ class Station:
         verdict = check_scene(found, self.settings.truth, progress)
         clearance = paint_clearance(found, verdict, reread=True)
         if clearance is None:
-            return Checked(
-                verdict, False, None, "Passed its checks." if verdict.passed else "Failed its checks."
-            )
+            return Checked(verdict, False, None)
         if clearance.obstacles:
             return Checked(
-                verdict, False, clearance.backup, f"Not safe to paint: {'; '.join(clearance.obstacles)}."
+                verdict,
+                False,
+                clearance.backup,
+                joined("; ", clearance.obstacles) + ".",
             )
-        advice = f"Safe to paint. A verified copy is in {clearance.backup}."
+        grounds = f"A verified copy is in {clearance.backup}."
         if lacking := [
             name for name in self.settings.capture.conditions if name not in found.conditions("gray")
         ]:
-            advice += f" The gray pass lacks {', '.join(lacking)}, which cannot be added afterwards."
-        return Checked(verdict, True, clearance.backup, advice)
+            grounds += f" The gray pass lacks {', '.join(lacking)}, which cannot be added afterwards."
+        return Checked(verdict, True, clearance.backup, grounds)
 
     def status(self) -> list[SceneStatus]:
         settings = self.settings

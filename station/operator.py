@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from analysis.dataset.records import Step
-from drivers.errors import OperatorNeeded
+from drivers.errors import DeviceError, OperatorNeeded
 
 if TYPE_CHECKING:
     from analysis.arrays import Array
@@ -23,9 +23,25 @@ class Activity:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something the operator should read, such as a device failure that is being retried."""
+    """Something the operator should read."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Reconnecting(Notice):
+    """A device failed, and is being opened again."""
+
+    device: str
+    section: str
+    """As in `DeviceError`."""
+    attempt: int
+    attempts: int
+
+    @classmethod
+    def after(cls, error: DeviceError, attempt: int, attempts: int) -> "Reconnecting":
+        text = f"{error.cause} Reconnecting, try {attempt} of {attempts}."
+        return cls(text, error.device, error.section, attempt, attempts)
 
 
 @dataclass(frozen=True)

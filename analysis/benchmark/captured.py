@@ -27,6 +27,7 @@ from analysis.errors import FileError, InputError, QualityError
 from analysis.images import preview
 from analysis.products.export.manifest import MANIFEST_NAME, Manifest
 from analysis.progress import Progress, silent
+from analysis.remedies import Argument, Task, Text
 from analysis.truth import Truth, load_truth
 from analysis.truth.build import has_truth_passes
 from analysis.truth.depth import dense_depth
@@ -81,18 +82,31 @@ def dataset(folder: Path, names: Sequence[str] = (), progress: Progress = silent
         try:
             built.append(_stored_scene(load_truth(scenes[name], progress=progress), progress))
         except QualityError as error:
-            refusals.append(QualityError(error.cause, "See `station check`, and `station truth --override`."))
+            refusals.append(
+                QualityError(
+                    error.cause,
+                    Text(
+                        "See ",
+                        Task.CHECK,
+                        ". To score it all the same, use ",
+                        Task.TRUTH,
+                        " with ",
+                        Argument("override"),
+                        ".",
+                    ),
+                )
+            )
             notes.append(f"{name} is left out: it failed its checks, and they were not overridden.")
     if refusals and (names or not built):
         raise refusals[0]
     if not built:
-        raise InputError(f"{folder} has no ground truth yet.", "Build it with `station truth`.")
+        raise InputError(f"{folder} has no ground truth yet.", Text("Build it with ", Task.TRUTH, "."))
     return _suite("Station dataset", built, data.simulated, notes)
 
 
 def export(folder: Path, names: Sequence[str] = (), progress: Progress = silent) -> Suite:
     """These scenes, or all, whose every file must match its checksum."""
-    again = "Run `station export` again, or copy the export again."
+    again = Text("Run ", Task.EXPORT, " again, or copy the export again.")
     manifest = Manifest.load_derived(folder / MANIFEST_NAME)
     if manifest is None:
         raise FileError(f"{folder / MANIFEST_NAME} is damaged, or is not the manifest of an export.", again)

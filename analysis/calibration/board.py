@@ -75,7 +75,7 @@ def _printable_svg(board: Board) -> str:
         for i in range(j % 2, across, 2)
     )
     caption = (
-        f"--board {corners[0]}x{corners[1]} --square-mm {square:g}. Laser-print on {fitting[0]} at 100%: "
+        f"{corners[0]}x{corners[1]} inner corners, {square:g} mm squares. Laser-print on {fitting[0]} at 100%: "
         f"the pattern must measure {across * square:g} x {down * square:g} mm."
     )
     return (

@@ -13,6 +13,7 @@ from analysis.calibration.records import CameraCalibration, Lens
 from analysis.calibration.summary import CAMERA_NAMES, MORE_VIEWS, summarise
 from analysis.calibration.views import Shot, View
 from analysis.errors import InputError, QualityError
+from analysis.remedies import Argument, Text
 
 LEAST_VIEWS = 3
 LEAST_TILT_DEG = 4.0
@@ -101,7 +102,7 @@ def _shots_of(views: list[View], camera: int, corners: tuple[int, int]) -> list[
         raise QualityError(
             f"The {CAMERA_NAMES[camera]} camera has {len(shots)} different views of a whole "
             f"{corners[0]}x{corners[1]} board; {LEAST_VIEWS} is the least, and 12 a good number.",
-            f"--board counts inner corners, not squares. {MORE_VIEWS}",
+            Text(Argument("board"), f" counts inner corners, not squares. {MORE_VIEWS}"),
         )
     return shots
 

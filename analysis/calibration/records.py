@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field
 
 from analysis.dataset.records import Record, now_utc
+from analysis.remedies import Text, TextStoredAsWords
 
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]
@@ -92,8 +93,8 @@ class CameraCalibration(Calibration):
     """The RMS error in pixels of each view that was used, in its worse camera."""
     dropped: dict[str, str]
     """Why each image that was left out was left out."""
-    undetermined: dict[str, str]
-    """For each value that these views do not determine, how far and what would."""
+    undetermined: dict[str, TextStoredAsWords]
+    """For each value that these views do not determine: how far, as its first part, and what would."""
     needs_recheck: bool = False
     """Set on loading, when the focus has moved since this was measured."""
 
@@ -148,12 +149,16 @@ class NoiseCalibration(Calibration):
     """The same at other signal levels, given in percent of the white level."""
 
     @property
-    def undetermined(self) -> dict[str, str]:
+    def undetermined(self) -> dict[str, Text]:
         """As for the cameras. No sensor is without read noise, so a `read` of 0 stands for one not measured."""
         finding = (
             "The scene's levels are too alike to tell it from shot noise, so darker levels need more frames"
         )
-        return {} if self.read else {"read noise": f"{finding}. Shoot a scene with dark and bright parts."}
+        return (
+            {}
+            if self.read
+            else {"read noise": Text(f"{finding}.", " Shoot a scene with dark and bright parts.")}
+        )
 
 
 class PolarizerCalibration(Calibration):

@@ -11,6 +11,7 @@ from analysis.calibration.records import CameraCalibration, CameraIdentity, Dept
 from analysis.calibration.start import as_motion
 from analysis.calibration.views import View, covered
 from analysis.errors import QualityError
+from analysis.remedies import Argument, Text
 
 CAMERA_NAMES = ("color", "infrared")
 MORE_VIEWS = "Add views with the board near and far, tilted by 30 degrees in different directions."
@@ -22,6 +23,7 @@ SURE_MM = 3.0
 LEAST_COVERAGE = 0.4
 SCALE_TOLERANCE = 0.06
 """A time-of-flight camera's offset can explain this much at a board's distance."""
+_SQUARE = Argument("square_mm")
 
 
 def summarise(
@@ -32,7 +34,7 @@ def summarise(
     model: str,
     dropped: dict[str, str],
 ) -> CameraCalibration:
-    undetermined: dict[str, str] = {}
+    undetermined: dict[str, Text] = {}
     lenses = [_lens(bundle, views, camera, undetermined) for camera in range(bundle.errors_px.shape[1])]
     stereo = offset = None
     if len(lenses) == 2:
@@ -67,7 +69,7 @@ def _deviation(bundle: Bundle, of: Callable[[Array], Array]) -> Array:
     return np.asarray(np.sqrt(np.maximum(from_noise, from_views)))
 
 
-def _lens(bundle: Bundle, views: list[View], camera: int, undetermined: dict[str, str]) -> FittedLens:
+def _lens(bundle: Bundle, views: list[View], camera: int, undetermined: dict[str, Text]) -> FittedLens:
     name, part = CAMERA_NAMES[camera], slice(camera * LENS, (camera + 1) * LENS)
     shots = [view.shots[camera] for view in views if camera in view.shots]
     fx, fy, cx, cy, *distortion = bundle.shared[part].tolist()
@@ -81,12 +83,12 @@ def _lens(bundle: Bundle, views: list[View], camera: int, undetermined: dict[str
         )
     for what, sd in (("focal length", focal_sd), ("centre", centre_sd)):
         if sd > SURE_SHARE * fx:
-            undetermined[f"{name} {what}"] = f"Known only to {sd:.1f} px. {MORE_VIEWS}"
+            undetermined[f"{name} {what}"] = Text(f"Known only to {sd:.1f} px.", f" {MORE_VIEWS}")
     coverage = float(covered(shots, shots[0].size).mean())
     # With a wide infrared camera, only the part that the colour camera sees matters.
     if coverage < LEAST_COVERAGE and camera == 0:
-        undetermined[f"{name} distortion"] = (
-            f"The board covered {coverage:.0%} of the image. Add views near its edges and corners."
+        undetermined[f"{name} distortion"] = Text(
+            f"The board covered {coverage:.0%} of the image.", " Add views near its edges and corners."
         )
     return FittedLens(
         width=shots[0].size[0],
@@ -104,7 +106,7 @@ def _lens(bundle: Bundle, views: list[View], camera: int, undetermined: dict[str
     )
 
 
-def _stereo(bundle: Bundle, square_mm: float | None, undetermined: dict[str, str]) -> Stereo:
+def _stereo(bundle: Bundle, square_mm: float | None, undetermined: dict[str, Text]) -> Stereo:
     def to_colour(shared: Array) -> Array:
         return np.linalg.inv(as_motion(shared[-6:]))
 
@@ -114,11 +116,13 @@ def _stereo(bundle: Bundle, square_mm: float | None, undetermined: dict[str, str
     shift_sd = float(np.linalg.norm(_deviation(bundle, lambda shared: to_colour(shared)[:3, 3])))
     baseline = float(np.linalg.norm(motion[:3, 3]))
     if rotation_sd_deg > SURE_ROTATION_DEG:
-        undetermined["rotation"] = f"Known only to {rotation_sd_deg:.2f} degrees. {MORE_VIEWS}"
+        undetermined["rotation"] = Text(f"Known only to {rotation_sd_deg:.2f} degrees.", f" {MORE_VIEWS}")
     if square_mm is None:
-        undetermined["baseline"] = "Images cannot tell the board's true size. Give it with --square-mm."
+        undetermined["baseline"] = Text(
+            "Images cannot tell the board's true size.", " Give it with ", _SQUARE, "."
+        )
     elif shift_sd * square_mm > SURE_MM:
-        undetermined["translation"] = f"Known only to {shift_sd * square_mm:.1f} mm. {MORE_VIEWS}"
+        undetermined["translation"] = Text(f"Known only to {shift_sd * square_mm:.1f} mm.", f" {MORE_VIEWS}")
     paired = bundle.errors_px[~np.isnan(bundle.errors_px).any(axis=1)]
     return Stereo(
         rotation=motion[:3, :3].tolist(),
@@ -134,7 +138,11 @@ def _stereo(bundle: Bundle, square_mm: float | None, undetermined: dict[str, str
 
 
 def _against_depth(
-    bundle: Bundle, views: list[View], lens: FittedLens, square_mm: float | None, undetermined: dict[str, str]
+    bundle: Bundle,
+    views: list[View],
+    lens: FittedLens,
+    square_mm: float | None,
+    undetermined: dict[str, Text],
 ) -> tuple[float | None, DepthOffset | None]:
     """The size of a square and the depth offset, from the depth that was measured on the board."""
     pairs = [_board_depths(bundle, view, pose) for view, pose in zip(views, bundle.poses, strict=True)]
@@ -143,22 +151,27 @@ def _against_depth(
     measured_mm, fitted_squares = np.transpose(found)
     seen_mm = float(np.median(measured_mm / fitted_squares))
     if square_mm is None:
-        undetermined["depth offset"] = (
+        undetermined["depth offset"] = Text(
             f"Depth served to measure the squares, at {seen_mm:.1f} mm, and any offset is in that figure "
-            "and in the baseline. Give their true size with --square-mm."
+            "and in the baseline.",
+            " Give their true size with ",
+            _SQUARE,
+            ".",
         )
         return seen_mm, None
     if abs(seen_mm / square_mm - 1) > np.hypot(SCALE_TOLERANCE, 2 * lens.focal_sd_px / lens.fx):
         raise QualityError(
             f"The depth camera measures the squares at {seen_mm:.3g} mm, not {square_mm:g} mm.",
-            "Measure a printed square and give it with --square-mm. Depth must be in millimetres.",
+            Text("Measure a printed square and give it with ", _SQUARE, ". Depth must be in millimetres."),
         )
     offsets_mm = measured_mm - fitted_squares * square_mm
     scale_sd_mm = measured_mm.mean() * lens.focal_sd_px / lens.fx
     offset_mm = float(np.median(offsets_mm))
     sd_mm = float(np.hypot(offsets_mm.std(ddof=1) / np.sqrt(len(found)), scale_sd_mm))
     if sd_mm > SURE_MM:
-        undetermined["depth offset"] = f"Known only to {sd_mm:.0f} mm, so none is applied. {MORE_VIEWS}"
+        undetermined["depth offset"] = Text(
+            f"Known only to {sd_mm:.0f} mm, so none is applied.", f" {MORE_VIEWS}"
+        )
     return square_mm, DepthOffset(offset_mm=offset_mm, sd_mm=sd_mm, applied=sd_mm <= SURE_MM)
 
 

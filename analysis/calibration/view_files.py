@@ -22,6 +22,7 @@ from analysis.images import folders
 from analysis.notes import note
 from analysis.progress import Progress, silent
 from analysis.raw.mosaic import read_noted_mosaic
+from analysis.remedies import Argument, Text
 from analysis.workers.parallel import threaded_map
 
 FACTORY_NAME = "factory.json"
@@ -51,7 +52,8 @@ def calibrate_from_files(
     corners = board.corners or guess_corners(read_gray(path, flip) for path in spread)
     if corners is None:
         raise QualityError(
-            "No checkerboard was found in these images.", "If there is one, give its size, as in --board 9x6."
+            "No checkerboard was found in these images.",
+            Text("If there is one, give its size, as in ", Argument("board", "9x6"), "."),
         )
     views = []
     for view in threaded_map(lambda name: read_view(name, groups[name], corners, flip), groups):

@@ -24,12 +24,15 @@ from analysis.dataset.transfer import (
 )
 from analysis.errors import FileError, InputError
 from analysis.progress import Progress, silent
+from analysis.remedies import Task, Text, joined
 from analysis.workers.parallel import threaded_map
 
 _MOST_NAMED = 8
 _BAD_NAME = files.NAME_ERRORS | {errno.ENOENT, errno.EPERM}
 """What exFAT, NTFS and SMB drivers answer to a character that they cannot store."""
-_DIVERGED = "If the dataset has lost something, use `station restore`. If not, back up to a new folder."
+_DIVERGED = Text(
+    "If the dataset has lost something, use ", Task.RESTORE, ". If not, back up to a new folder."
+)
 
 
 @dataclass(frozen=True)
@@ -127,12 +130,12 @@ class _Run:
     def result(self) -> BackupResult:
         if not self.problems:
             return BackupResult(self.copied, self.unchanged, self.mended, self.notes)
-        lines = [problem.cause for problem in self.problems[:_MOST_NAMED]]
+        lines: list[str] = [problem.cause for problem in self.problems[:_MOST_NAMED]]
         lines += [f"And {more} more."] if (more := len(self.problems) - len(lines)) else []
         kind = InputError if any(isinstance(problem, InputError) for problem in self.problems) else FileError
         head = f"The backup is incomplete. {self.copied} files were copied and verified, but:"
         remedies = dict.fromkeys(problem.remedy for problem in self.problems)
-        raise kind("\n".join([head, *lines, *self.notes]), " ".join(remedies).strip())
+        raise kind(joined("\n", [head, *lines, *self.notes]), joined(" ", remedies))
 
     @contextmanager
     def _going_on(self) -> Iterator[None]:
@@ -192,7 +195,11 @@ class _Run:
         if folded(copy.name) not in (folded(path.name) for path in copy.folder.parent.iterdir()):
             raise InputError(
                 f"The backup's disk cannot hold a folder named {copy.name!r}.",
-                'Use `station rename` to give the scene a name without a last dot or any of " * : < > ? |.',
+                Text(
+                    'Give the scene a name without a last dot or any of " * : < > ? |, with ',
+                    Task.RENAME,
+                    ".",
+                ),
             )
 
     def _copy_scene(self, scene: Scene, *, reread: bool) -> None:
@@ -243,7 +250,7 @@ class _Run:
             problem = target.frame_problem(name) if reread or not untouched else None
             if problem is None:
                 if not untouched and (problem := source.frame_problem(name)):
-                    self.notes.append(f"{problem} Its copy is sound: use `station restore`.")
+                    self.notes.append(Text(f"{problem} Its copy is sound: use ", Task.RESTORE, "."))
                 return False
         return self.receiver.receive_listed(original, target, name, source.entries[name])
 

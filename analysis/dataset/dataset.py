@@ -15,6 +15,7 @@ from analysis.dataset.inventory import Inventory
 from analysis.dataset.records import FORMAT_VERSION, DatasetRecord, Setup, checked_text
 from analysis.dataset.scene import Scene, checked_scene_name
 from analysis.errors import FileError, InputError
+from analysis.remedies import Task, Text
 
 RECORD_NAME = "dataset.json"
 SETTINGS_NAME = "station.toml"
@@ -32,7 +33,8 @@ class Dataset:
         path = self.folder / RECORD_NAME
         if not path.is_file():
             raise InputError(
-                f"{folder} is not a dataset: it has no {RECORD_NAME}.", "Make one with `station init`."
+                f"{folder} is not a dataset: it has no {RECORD_NAME}.",
+                Text("Name a dataset's own folder, or make one with ", Task.CREATE, "."),
             )
         _refuse_newer_format(path)
         self.record = DatasetRecord.load(path)

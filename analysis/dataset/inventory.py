@@ -12,9 +12,10 @@ from typing import Any, Self
 from analysis import files
 from analysis.dataset.records import Record, fingerprint
 from analysis.errors import FileError
+from analysis.remedies import Task, Text
 
 INVENTORY_NAME = "checksums.json"
-MEND = "Use `station restore`, or `station verify --accept` for what is meant to be so."
+MEND = Text("Use ", Task.RESTORE, ", or for what is meant to be so, ", Task.ACCEPT, ".")
 
 
 class Entry(Record):

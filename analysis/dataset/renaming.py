@@ -7,6 +7,7 @@ from analysis.dataset.records import Renaming
 from analysis.dataset.scene import Scene, checked_scene_name, folded
 from analysis.dataset.transfer import Receiver
 from analysis.errors import InputError
+from analysis.remedies import Task, Text
 
 
 def rename_scene(scene: Scene, text: str) -> Scene:
@@ -31,7 +32,7 @@ def remove_scene(scene: Scene) -> None:
     if any(scene.folder.glob("*/take-*/*/*")) or any(scene.record.accepted.values()):
         raise InputError(
             f"{scene.name} holds frames, and nothing captured is ever deleted.",
-            "Give it up with `station abandon`.",
+            Text("Give it up with ", Task.ABANDON, "."),
         )
     scene.dataset.inventory.give_up([scene.folder])
     Receiver(scene.dataset.folder).retire(scene.folder)

@@ -38,6 +38,7 @@ from analysis.images import folders
 from analysis.lighting import CONDITIONS, DARK, Lighting
 from analysis.options import Patch
 from analysis.presets import TWO_WHEELS
+from analysis.remedies import Task, Text
 
 if TYPE_CHECKING:
     from analysis.dataset.dataset import Dataset
@@ -204,7 +205,7 @@ class Scene:
             for take in filter(None, (*self.accepted_takes(pass_), self.unfinished_take(pass_))):
                 raise InputError(
                     f"{self.name} has frames of painted objects, in {pass_}/{take.name}.",
-                    "If that take was a mistake too, give it up first with `station abandon --take`.",
+                    Text("If that take was a mistake too, give it up first with ", Task.ABANDON_TAKE, "."),
                 )
         self.add_history(unpaintings=Unpainting(painted_utc=record.painted_utc))
         note = Remark(text="Recorded as painted by mistake; that was taken back.")

@@ -10,6 +10,7 @@ from analysis.dataset.inventory import INVENTORY_NAME
 from analysis.dataset.scene import Scene
 from analysis.errors import AnalysisError, InputError
 from analysis.progress import Progress, silent
+from analysis.remedies import Task, Text
 from analysis.workers.parallel import threaded_map
 
 _INDISPENSABLE = {RECORD_NAME, SETTINGS_NAME, "setup.json", "scene.json"}
@@ -84,7 +85,8 @@ def accept(dataset: Dataset, path: Path, readers: Readers, progress: Progress = 
         accepted += [held.folder / name for name in names]
     if not accepted:
         raise InputError(
-            f"Nothing is wrong with {path}.", "Name a file or a folder that `station verify` lists."
+            f"Nothing is wrong with {path}.",
+            Text("Name a file or a folder that is listed by ", Task.VERIFY, "."),
         )
     return accepted
 

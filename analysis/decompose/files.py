@@ -18,6 +18,7 @@ from analysis.errors import InputError
 from analysis.images import preview
 from analysis.images.preview import CameraColours
 from analysis.progress import Progress, silent
+from analysis.remedies import Argument, Task, Text
 
 PREVIEW_WIDTH = 640
 OUTPUTS = ("reflectance.tif", "shading.tif", "fused.tif", "preview.jpg", "decomposition.json")
@@ -61,7 +62,15 @@ def decompose_files(
     if len(found) != 1 and needs not in ("focus", "lightings"):
         raise InputError(
             f"{name} takes one image, not {len(found)}: there are several images in {', '.join(map(str, paths))}.",
-            "For a focal stack use --method rgbf, or `station fuse` first; for lightings, --method weiss.",
+            Text(
+                "For a focal stack use ",
+                Argument("method", "rgbf"),
+                ", or ",
+                Task.FUSE,
+                " first; for lightings, ",
+                Argument("method", "weiss"),
+                ".",
+            ),
         )
     reflectance_path, shading_path, fused_path, preview_path, record_path = (
         output / each for each in OUTPUTS
@@ -121,7 +130,10 @@ def parse_parameters(settings: Sequence[str]) -> dict[str, float]:
         except ValueError:
             value = math.nan
         if not 0 <= value < math.inf:
-            raise InputError(f"Cannot use --set {setting}.", "Write NAME=NUMBER, with a number of 0 or more.")
+            raise InputError(
+                Text("Cannot use ", Argument("parameters", setting), "."),
+                "Write NAME=NUMBER, with a number of 0 or more.",
+            )
         parameters[name.replace("-", "_")] = value
     return parameters
 

@@ -10,11 +10,14 @@ from analysis.arrays import Array
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.registry import DEFAULT, METHODS, method_name
 from analysis.errors import InputError
+from analysis.remedies import Argument, Task, Text
 
 _REMEDIES = {
-    "depth": "Give a depth map with --depth.",
+    "depth": Text("Give a depth map with ", Argument("depth"), "."),
     "lightings": "After the image to decompose, list the same view under other lights.",
-    "focus": "Give the slices of a focal stack, or one image and --depth to simulate them.",
+    "focus": Text(
+        "Give the slices of a focal stack, or one image and ", Argument("depth"), " to simulate them."
+    ),
 }
 
 
@@ -64,7 +67,7 @@ def _checked(inputs: Inputs) -> Inputs:
     if not image.any(where=True if mask is None else mask[..., None]):
         raise InputError("The image is black everywhere, so it has no layers to tell apart.")
     if inputs.depth is not None:
-        require_size("The depth map", inputs.depth, image, "Enlarge it with `station upsample`.")
+        require_size("The depth map", inputs.depth, image, Text("Enlarge it with ", Task.UPSAMPLE, "."))
     return replace(inputs, image=image, mask=mask)
 
 

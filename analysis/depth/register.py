@@ -12,13 +12,14 @@ from analysis.depth.samples import Samples
 from analysis.errors import InputError
 from analysis.images import preview
 from analysis.images.holes import measured
+from analysis.remedies import Task, Text
 
 STEP_SHARE = 0.03
 """Neighbours whose depths differ by this share lie on different surfaces."""
 SURFACE_SHARE = 0.005
 """A pixel belongs to a surface that predicts its depth to within this share."""
 LEAST_SAMPLES = 50
-RECALIBRATE = "Run `station calibrate cameras` with this rig."
+RECALIBRATE = Text("Calibrate this rig with ", Task.CALIBRATE_CAMERAS, ".")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from analysis.arrays import Array, Image, Plane
 from analysis.errors import InputError
 from analysis.focus.stack import check_slice_count
 from analysis.images.holes import distances, fill_from_nearest
+from analysis.remedies import Task, Text
 
 BLUR_FRACTION = 12 / 1024
 """The blur radius from the nearest focus to the farthest, as a share of the image's longer side."""
@@ -29,7 +30,7 @@ def synthetic_slices(image: Image, depth: Plane, slices: int) -> Iterator[Image]
         raise InputError(
             f"The depth map is {depth.shape[1]}x{depth.shape[0]}, "
             f"but the image is {image.shape[1]}x{image.shape[0]}.",
-            "Bring it to the image's size with `station upsample`.",
+            Text("Bring it to the image's size with ", Task.UPSAMPLE, "."),
         )
     nearness = inverse_depth(depth)
     centres = _cluster_centres(nearness, slices)[::-1]

@@ -11,6 +11,7 @@ from analysis.products.extras import build_extras
 from analysis.products.report.page import write_report
 from analysis.progress import Progress, silent
 from analysis.quality.check import check_scene
+from analysis.remedies import Task, Text
 from analysis.truth.build import has_truth_passes, update_truth
 
 
@@ -35,7 +36,8 @@ def build_products(
     """Checks, layers, dense depth, the focus pass's results and the report. Writes only to `derived/`."""
     if not has_truth_passes(scene) and not scene.brackets():
         raise InputError(
-            f"{scene.name} needs a finished gray and color pass.", "See `station status` for its next step."
+            f"{scene.name} needs a finished gray and color pass.",
+            Text("See ", Task.STATUS, " for its next step."),
         )
     with locked(scene.folder):  # a second builder waits, and then finds the work done
         verdict = check_scene(scene, options, progress)

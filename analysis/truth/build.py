@@ -15,6 +15,7 @@ from analysis.options import TruthOptions
 from analysis.progress import Progress, silent
 from analysis.quality.check import check_scene, polarizers_turned
 from analysis.quality.verdict import Verdict, options_of
+from analysis.remedies import Override, Task, Text, joined
 from analysis.repair import summary
 from analysis.repair.measure import GrayPass, Measurements
 from analysis.shots import Shot, develop_pass, scene_flip, shot_of, shots_folder
@@ -46,8 +47,8 @@ def refuse_failed(scene: Scene, failures: list[str], override: str | None) -> No
     if failures and override is None:
         more = f" And {len(failures) - 3} more." if len(failures) > 3 else ""
         raise QualityError(
-            f"{scene.name} failed its checks. {' '.join(failures[:3])}{more}",
-            'See `station check`. To go ahead anyway, give --override "reason".',
+            f"{scene.name} failed its checks. " + joined(" ", failures[:3]) + more,
+            Text("See ", Task.CHECK, ". ", Override()),
         )
 
 
@@ -63,7 +64,7 @@ def load_truth(scene: Scene, *, override: str | None = None, progress: Progress 
     if not has_truth_passes(scene):
         raise InputError(
             f"{scene.name} has no ground truth: it needs a finished gray and color pass.",
-            "See `station status` for its next step.",
+            Text("See ", Task.STATUS, " for its next step."),
         )
     with locked(scene.folder):
         last, verdict = last_choices(scene), check_scene(scene, options, progress)

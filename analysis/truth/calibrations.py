@@ -14,6 +14,7 @@ from analysis.calibration.records import CameraCalibration, ColorCalibration
 from analysis.dataset import Burst, Dataset, Scene, Take
 from analysis.dataset.records import Record, fingerprint
 from analysis.errors import FileError, InputError
+from analysis.remedies import Task, Text
 
 if TYPE_CHECKING:
     from analysis.arrays import Image
@@ -58,7 +59,7 @@ def color_for(scene: Scene) -> ColorCalibration:
         cause = (
             f"The colours were calibrated in {found_in}, and no white light in {scene.name} matches that one."
         )
-    raise InputError(cause, "Run `station calibrate color` under the scene's own lamps.")
+    raise InputError(cause, Text("Under the scene's own lamps, use ", Task.CALIBRATE_COLOR, "."))
 
 
 def _offer(dataset: Dataset, setup: str) -> _Offer:
@@ -79,11 +80,15 @@ def _cameras_for(scene: Scene, offer: Callable[[str], _Offer]) -> CameraCalibrat
         return own
     if not later:
         raise InputError(
-            store.why_no_cameras(scene.dataset, take.plan.setup), "Run `station calibrate cameras`."
+            store.why_no_cameras(scene.dataset, take.plan.setup), Text("Use ", Task.CALIBRATE_CAMERAS, ".")
         )
     raise InputError(
         f"The camera calibration of {later[-1][0]} does not lay the depth of {scene.name} on its photographs.",
-        "Put the focus and the cameras back as they were for its gray pass, then run `station calibrate cameras`.",
+        Text(
+            "Put the focus and the cameras back as they were for its gray pass, then use ",
+            Task.CALIBRATE_CAMERAS,
+            ".",
+        ),
     )
 
 

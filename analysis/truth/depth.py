@@ -10,6 +10,7 @@ from analysis.cache import Entry, prune, recipes
 from analysis.calibration.records import CameraCalibration
 from analysis.dataset import Scene, Take
 from analysis.dataset.records import fingerprint
+from analysis.depth.register import RECALIBRATE
 from analysis.errors import InputError
 from analysis.progress import Progress, silent
 from analysis.truth.calibrations import cameras_for, color_for
@@ -36,7 +37,7 @@ def dense_depth(truth: Truth, progress: Progress = silent) -> DenseDepth:
     try:
         depth = _dense_depth(truth, folder, progress)
     except InputError as error:
-        depth = DenseDepth((f"There is no dense depth. {error}",))
+        depth = DenseDepth(("There is no dense depth. " + str(error),))
     if depth.record is None:
         prune(folder)
     return depth
@@ -79,4 +80,5 @@ def _dense_depth(truth: Truth, folder: Path, progress: Progress) -> DenseDepth:
     key = fingerprint(_depth_key(take, calibration), [truth[name].record.gray for name in guides])
     record = Entry(folder, "depth.json", SceneDepth, key).get(build)
     pictures = {caption: folder / "previews" / name for name, caption in PREVIEWS.items()}
-    return DenseDepth(record.notes, record, key, {name: folder / name for name in FILES}, pictures)
+    notes = (*record.notes, *[RECALIBRATE] * calibration.needs_recheck)
+    return DenseDepth(notes, record, key, {name: folder / name for name in FILES}, pictures)

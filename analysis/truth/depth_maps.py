@@ -153,7 +153,7 @@ def _notes(calibration: CameraCalibration) -> tuple[str, ...]:
     if calibration.needs_recheck:
         notes.append(
             "The camera calibration needs a re-check: the setup has changed since it was made, "
-            "and moved focus puts depth a few pixels off. Run `station calibrate cameras` again."
+            "and moved focus puts depth a few pixels off."
         )
     if calibration.undetermined:
         notes.append(f"The camera calibration leaves undetermined: {', '.join(calibration.undetermined)}.")

@@ -9,6 +9,7 @@ from analysis.cache import recipes
 from analysis.dataset.records import fingerprint
 from analysis.errors import InputError
 from analysis.lighting import Lighting
+from analysis.remedies import Argument, Text
 from analysis.repair.records import Motion
 from analysis.repair.sums import measure_sums
 from analysis.repair.warp import farthest_px
@@ -29,7 +30,7 @@ def fit_jointly(shots: dict[str, Shot], motions: dict[str, Motion], lighting: Li
     if not lighting.complete_sums(shots):
         raise InputError(
             "A joint fit needs a mixture of lights that was also shot one light at a time.",
-            "Build the truth without --joint.",
+            Text("Build the truth without ", Argument("joint", True), "."),
         )
     together = _in_one_place(shots, motions)
     views = threaded_map(View.of, [shots[name] for name in together])

@@ -8,6 +8,7 @@ from analysis.dataset.dataset import SETTINGS_NAME
 from analysis.dataset.inventory import MEND
 from analysis.errors import FileError, InputError
 from analysis.options import TruthOptions
+from analysis.remedies import Task, Text
 
 
 def truth_options(dataset: Dataset) -> TruthOptions:
@@ -18,4 +19,6 @@ def truth_options(dataset: Dataset) -> TruthOptions:
             raise FileError(f"{path} holds no settings.", MEND)
         return TruthOptions.model_validate(values.get("truth", {}))
     except ValueError as error:
-        raise InputError(f"{path} has wrong settings.", "`station status` names them.") from error
+        raise InputError(
+            f"{path} has wrong settings.", Text("See ", Task.STATUS, ", which names them.")
+        ) from error

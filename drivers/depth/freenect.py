@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.errors import Aid, DeviceError, DeviceSetting, DeviceSetupError
 from drivers.protocols import DepthFrame, Intrinsics
 
 DEVICE = "Kinect"
 CHECK_KINECT = (
-    "Check its power adapter and that it is on a USB 3 port; `station doctor` checks the permissions "
-    "and the USB memory."
+    "Check its power adapter and that it is on a USB 3 port. For the permissions and the USB memory, see ",
+    Aid.DOCTOR,
+    ".",
 )
-INSTALL = 'Install it as docs/hardware.md describes, or set `driver = "none"` under [depth].'
+INSTALL = ("Install it as docs/hardware.md describes, or set ", DeviceSetting("depth.driver", "none"), ".")
 STALE_PAIRS = 2
 """The pair that the listener holds and the one on its way were exposed before the request."""
 _WIDTH = 512

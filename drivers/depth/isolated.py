@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from drivers.child import Child
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.errors import DeviceError, DeviceSetting, DeviceSetupError, RemedyParts
 from drivers.protocols import DepthFrame, DepthInfo, Intrinsics
 
 START_S = 30.0
@@ -19,7 +19,7 @@ class IsolatedDepthCamera:
     family: str
     """What to call one that is missing."""
     worker: str
-    check: str
+    check: RemedyParts
     """The remedy for one that is missing or silent."""
 
     def __init__(self, serial_number: str = "", *, frame_wait_s: float = 5.0) -> None:
@@ -76,9 +76,9 @@ class IsolatedDepthCamera:
         matches = [number for number in serial_numbers if self._serial_number in ("", number)]
         if not matches:
             which = f"{self.device} {self._serial_number}" if self._serial_number else self.family
-            remedy = f'{self.check} For a rig without one, set `driver = "none"` under [depth].'
+            remedy = (*self.check, " For a rig without one, set ", DeviceSetting("depth.driver", "none"), ".")
             raise self.child.explained(DeviceError(self.device, f"No {which} was found.", remedy))
         if len(matches) > 1:
             problem = f"Several are plugged in: {', '.join(matches)}."
-            raise DeviceSetupError(self.device, problem, "Set `serial_number` under [depth].")
+            raise DeviceSetupError(self.device, problem, ("Set ", DeviceSetting("depth.serial_number"), "."))
         return matches[0]

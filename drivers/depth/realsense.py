@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.depth.isolated import IsolatedDepthCamera
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.errors import DeviceError, DeviceSetting, DeviceSetupError
 from drivers.protocols import DepthFrame, Intrinsics
 
 DEVICE = "RealSense"
-CHECK_REALSENSE = "Check that it is on a USB 3 port, and that no other program is using it."
-INSTALL = 'Install the `realsense` extra, or set `driver = "none"` under [depth].'
+CHECK_REALSENSE = ("Check that it is on a USB 3 port, and that no other program is using it.",)
+INSTALL = ("Install the `realsense` extra, or set ", DeviceSetting("depth.driver", "none"), ".")
 _LEFT = 1
 """The imager from whose viewpoint depth is given."""
 _STALE_FRAMES = 3

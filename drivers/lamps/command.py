@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.errors import DeviceError, DeviceSetting, DeviceSetupError
 from drivers.lamps.bank import Bank, Outlet
 
 _QUOTED_BYTES = 300
@@ -51,7 +51,7 @@ class Commands(Bank):
         program = self._programs[outlet.name]
         if not program.arguments:
             problem = "The settings do not say which program switches it."
-            raise DeviceSetupError(outlet.device, problem, "Set its `command` in station.toml.")
+            raise DeviceSetupError(outlet.device, problem, ("Set its ", DeviceSetting("command"), "."))
         arguments = [_filled(argument, outlet, level) for argument in program.arguments]
         with tempfile.TemporaryFile() as output:  # A pipe would stay open in any daemon that it starts.
             try:
@@ -66,7 +66,7 @@ class Commands(Bank):
             except (OSError, ValueError) as error:
                 problem = f"{arguments[0]} cannot be run ({getattr(error, 'strerror', error)})."
                 raise DeviceSetupError(
-                    outlet.device, problem, "Correct its `command` in station.toml."
+                    outlet.device, problem, ("Correct its ", DeviceSetting("command"), ".")
                 ) from None
             code = _wait(process, program.timeout_s)
             output.seek(max(output.tell() - _QUOTED_BYTES, 0))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.errors import DeviceError, DeviceSetting, DeviceSetupError
 from drivers.lamps.bank import SWITCHED, Outlet
 from drivers.lamps.serial_bank import SerialBank
 from drivers.line import CHECK_LINE, QUIET_S, Silence
@@ -65,7 +65,9 @@ class Firmata(SerialBank):
             if outlet.channel not in able:
                 verb = "switch" if outlet.levels == SWITCHED else "dim"
                 problem = f"Its board cannot {verb} pin {outlet.channel}, only {', '.join(map(str, able))}."
-                raise DeviceSetupError(outlet.device, problem, "Correct its `channel` in station.toml.")
+                raise DeviceSetupError(
+                    outlet.device, problem, ("Correct its ", DeviceSetting("channel"), ".")
+                )
         self._moded: set[Outlet] = set()
         self._unread: dict[Outlet, int] = {}
         return "Firmata {}.{}".format(*version)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.errors import DeviceError, DeviceSetting, DeviceSetupError
 from drivers.line import CHECK_LINE, REPLY_S, Address, Line, Parser, Reply
 from drivers.protocols import PositionerInfo
 
@@ -86,7 +86,9 @@ class Controller(ABC):
                 return self.greet()
             except DeviceError as error:
                 failure = error
-        raise DeviceError(self.device, failure.problem, f"Check `driver` in station.toml. {failure.remedy}")
+        raise DeviceError(
+            self.device, failure.problem, ("Check its ", DeviceSetting("driver"), ". ", *failure.remedy_parts)
+        )
 
     def _drop_line(self) -> None:
         line, self._line = self._line, None
@@ -130,7 +132,7 @@ class SerialWheel:
             raise DeviceError(self._device, "It is not connected.", CHECK_LINE)
         if slot not in self._slots:
             problem = f"It has no slot {slot}, only {self._slots[0]} to {self._slots[-1]}."
-            raise DeviceSetupError(self._device, problem, "Correct its `slots` in station.toml.")
+            raise DeviceSetupError(self._device, problem, ("Correct its ", DeviceSetting("slots"), "."))
         self._move = self._mover.submit(self._travel, slot)
 
     def finish_move(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.errors import DeviceError, DeviceSetting, DeviceSetupError
 from drivers.protocols import Ask, PositionerInfo
 
 _TURN_S = 10.0
@@ -25,7 +25,7 @@ class HandWheel:
 
     def start_move(self, slot: int) -> None:
         if slot not in self._filters:
-            remedy = "Correct its `slots` in station.toml."
+            remedy = ("Correct its ", DeviceSetting("slots"), ".")
             raise DeviceSetupError(self._device, f"It has no filter in slot {slot}.", remedy)
         self._wanted = slot
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from serial.tools import list_ports
 
-from drivers.errors import DeviceSetupError
+from drivers.errors import DeviceSetting, DeviceSetupError
 from drivers.line import CHECK_LINE, QUIET_S, REPLY_S, BadReply, Parser, Reply, Silence
 from drivers.protocols import PositionerInfo
 from drivers.wheels.controller import Controller
@@ -83,7 +83,11 @@ class Sutter(Controller):
 
     def prepare(self, channel: str) -> PositionerInfo:
         if f"W{channel}-NC" in self._identity or (channel == "B" and self._has_one_wheel):
-            remedy = "Plug the wheel in while the controller is off, or correct `channel` in station.toml."
+            remedy = (
+                "Plug the wheel in while the controller is off, or correct its ",
+                DeviceSetting("channel"),
+                ".",
+            )
             raise DeviceSetupError(self.device, f"It has no wheel {channel}.", remedy)
         return PositionerInfo(f"Sutter Lambda {self._identity[:4] or '10-2'}, wheel {channel}", _SLOTS, 0.05)
 

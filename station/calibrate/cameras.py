@@ -24,6 +24,7 @@ from analysis.calibration.view_files import (
 from analysis.calibration.views import View, covered, least_covered
 from analysis.dataset import Dataset
 from analysis.errors import InputError
+from analysis.remedies import Argument, Text
 from station.calibrate.session import Calibrated, Session, keep, session
 from station.operator import Notice, Operator
 from station.settings.schema import load_settings
@@ -65,7 +66,10 @@ def calibrate_cameras(
     if not LEAST_VIEWS <= views <= MOST_VIEWS:
         raise InputError(f"Ask for {LEAST_VIEWS} to {MOST_VIEWS} views, not {views}.")
     if setup_id and not files:
-        raise InputError("The devices can only calibrate the current setup.", "Give files with --setup.")
+        raise InputError(
+            "The devices can only calibrate the current setup.",
+            Text("Give files with ", Argument("setup"), "."),
+        )
     if setup_id and setup_id not in (known := [setup.id for setup in dataset.setups()]):
         raise InputError(f"There is no setup {setup_id!r}.", f"Setups: {', '.join(known)}.")
     with dataset.writing():

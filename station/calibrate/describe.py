@@ -11,6 +11,7 @@ from analysis.calibration.records import (
     NoiseCalibration,
     PolarizerCalibration,
 )
+from analysis.remedies import Text
 
 
 def describe_cameras(result: CameraCalibration) -> list[str]:
@@ -43,12 +44,12 @@ def describe_cameras(result: CameraCalibration) -> list[str]:
     return lines + _undetermined(result.undetermined)
 
 
-def _undetermined(values: dict[str, str]) -> list[str]:
+def _undetermined(values: dict[str, Text]) -> list[str]:
     by_remedy: dict[str, list[str]] = {}
     for what, text in values.items():
-        finding, _, remedy = text.partition(". ")
-        by_remedy.setdefault(remedy, []).append(f"Not determined: {what}. {finding}.")
-    return [line for remedy, found in by_remedy.items() for line in (*found, f"  {remedy}")]
+        finding, *remedy = text.parts
+        by_remedy.setdefault(Text(*remedy), []).append(f"Not determined: {what}. {finding}")
+    return [line for remedy, found in by_remedy.items() for line in (*found, *[" " + remedy] * bool(remedy))]
 
 
 def _lens(name: str, lens: FittedLens) -> list[str]:

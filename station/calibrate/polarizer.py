@@ -69,7 +69,9 @@ def calibrate_polarizer(
             return keep(dataset, polarizer_from_files(files))
         settings = load_settings(dataset.folder)
         if not (watch or settings.simulated):
-            raise OperatorNeeded("Turning the polarizers needs someone at a terminal or in the GUI.")
+            raise OperatorNeeded(
+                "Turning the polarizers needs someone who watches the reading, at a terminal or in the window."
+            )
         with session(dataset, settings, operator, PolarizerCalibration) as rig:
             return keep(dataset, _guided(rig, watch or (lambda reading: False)))
 

@@ -7,6 +7,7 @@ from analysis.dataset import Scene
 from analysis.dataset.copies import gray_backup, has_copy_on_its_own_disk
 from analysis.dataset.verify import gray_is_intact
 from analysis.quality.verdict import Verdict
+from analysis.remedies import Task, Text
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,10 @@ def paint_clearance(scene: Scene, verdict: Verdict | None, *, reread: bool) -> C
             "gray"
         )
         != scene.dataset.current_setup().id,
-        "a stored gray frame is damaged or missing (`station verify`)": reread and not gray_is_intact(scene),
+        Text("a stored gray frame is damaged or missing (see ", Task.VERIFY, ")"): reread
+        and not gray_is_intact(scene),
         "its only backup is on the same disk as the dataset, so back up to another disk": beside,
-        "no verified backup of the gray pass is reachable (`station backup`)": backup is None and not beside,
+        Text("no verified backup of the gray pass is reachable (use ", Task.BACKUP, ")"): backup is None
+        and not beside,
     }
     return Clearance(backup, [reason for reason, holds in obstacles.items() if holds])

@@ -1,19 +1,30 @@
 """The refusals that protect a campaign's data. Each yields only to an override with a reason."""
 
+from pathlib import Path
+
 from analysis.calibration.store import load_cameras
 from analysis.dataset import Dataset, Scene
 from analysis.dataset.records import TRUTH_PASSES, Pass, Setup, checked_text
 from analysis.errors import InputError, QualityError
+from analysis.remedies import Override, Task, Text, joined
 from station.operator import Operator
+
+_OVERRIDE = Text(Override())
 
 
 class Refusal(InputError):
-    def __init__(self, cause: str, remedy: str = 'To go ahead anyway, give --override "reason".') -> None:
+    """Going on would endanger the data. It yields to an override."""
+
+    def __init__(self, cause: str, remedy: str = _OVERRIDE) -> None:
         super().__init__(cause, remedy)
 
 
 class Misplaced(QualityError):
     """The objects do not stand where they stood in the gray pass. Like a refusal, it yields to an override."""
+
+    def __init__(self, cause: str, remedy: str, picture: Path | None = None) -> None:
+        super().__init__(cause, remedy)
+        self.picture = picture
 
 
 def refuse_unless_overridden(
@@ -21,7 +32,7 @@ def refuse_unless_overridden(
 ) -> None:
     if not refusals:
         return
-    reason = checked_reason(override, Refusal(" ".join(refusals)))
+    reason = checked_reason(override, Refusal(joined(" ", refusals)))
     if record:
         scene.add_override(" ".join(refusals), reason)
 
@@ -44,13 +55,13 @@ def start_setup(dataset: Dataset, reason: str, override: str | None) -> Setup:
         f"This endangers {lost}." for lost in _unmatched(dataset)
     ]
     if found:
-        reason += f" (overridden: {checked_reason(override, Refusal(' '.join(found)))})"
+        reason += f" (overridden: {checked_reason(override, Refusal(joined(' ', found)))})"
     return dataset.start_setup(reason)
 
 
 def refusals(scene: Scene, pass_: Pass, *, on_this_rig: bool = True) -> list[str]:
     """Why this pass should not be added to this scene. Imported files do not depend on the rig's state."""
-    found = []
+    found: list[str] = []
     record = scene.record
     if record.abandoned_utc:
         found.append(f"{scene.name} was abandoned.")
@@ -59,7 +70,7 @@ def refusals(scene: Scene, pass_: Pass, *, on_this_rig: bool = True) -> list[str
             f"The objects of {scene.name} are painted, so a gray pass would record their colours as shading."
         )
         if not scene.takes("color"):
-            found.append("If they are in fact still gray, say so with `station unpaint`.")
+            found.append(Text("If they are in fact still gray, say so with ", Task.UNPAINT, "."))
     if on_this_rig and pass_ == "focus":
         found += setup_change_refusals(scene.dataset, "Moving the focus")
     return found
@@ -75,7 +86,8 @@ def setup_change_refusals(dataset: Dataset, change: str) -> list[str]:
         return []
     return [
         f"{change} starts a new setup, and the gray pass of {', '.join(waiting)} still awaits its color pass, "
-        "which must match it. Sweep that color pass first, or give the scene up with `station abandon`."
+        "which must match it. Sweep that color pass first, or give the scene up with "
+        + Text(Task.ABANDON, ".")
     ]
 
 

@@ -10,6 +10,7 @@ from analysis.errors import QualityError
 from analysis.raw import bayer, normalised
 from analysis.raw.mosaic import Mosaic
 from analysis.raw.saturation import TRUSTED_RANGE
+from analysis.remedies import Setting, Text
 from station.operator import Activity
 from station.rig.opened import Bench
 
@@ -70,7 +71,11 @@ def meter(
         )
     raise QualityError(
         f"{condition} gives next to no light, even in {exposure_s:.4g} s.",
-        "Check that the lamp is on, the lens cap is off, and the filters sit in the slots that station.toml names.",
+        Text(
+            "Check that the lamp is on, the lens cap is off, and the filters sit in the slots that ",
+            Setting(),
+            " names.",
+        ),
     )
 
 

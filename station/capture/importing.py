@@ -25,6 +25,7 @@ from analysis.lighting import CONDITIONS, DARK, spelled_condition
 from analysis.notes import note
 from analysis.progress import Progress, silent
 from analysis.raw.mosaic import decode_mosaic
+from analysis.remedies import Argument, Text
 from analysis.workers.parallel import threaded_map
 from station.campaign import rules
 from station.capture.admission import Admitted, admit
@@ -75,7 +76,8 @@ def import_pass(
         if (held or take) and not retake:
             what = f"frames of {', '.join(held)}" if held else "an unfinished take"
             raise InputError(
-                f"The {pass_} pass of {scene.name} has {what} already.", "Give --retake to supersede them."
+                f"The {pass_} pass of {scene.name} has {what} already.",
+                Text("To supersede them, import with ", Argument("retake", True), "."),
             )
         setup = _setup_for(scene)
         facts = {

@@ -107,8 +107,8 @@ def confirm_in_place(
         cause = "The test shot does not match the gray pass. " + " ".join(
             problem.message for problem in problems
         )
-        picture = next((f" Picture: {scene.dataset.folder / p.picture}" for p in problems if p.picture), "")
-        scene.add_override(cause, checked_reason(override, Misplaced(cause, problems[0].remedy + picture)))
+        picture = next((scene.dataset.folder / p.picture for p in problems if p.picture), None)
+        scene.add_override(cause, checked_reason(override, Misplaced(cause, problems[0].remedy, picture)))
 
 
 def _without_breathing(test: Average, gray: View, now: Image) -> Average:

@@ -7,6 +7,7 @@ from analysis.dataset import Scene, Take
 from analysis.dataset.records import Pass, Polarizer, Record
 from analysis.errors import InputError
 from analysis.lighting import CONDITIONS, parse_conditions
+from analysis.remedies import Argument, Setting, Task, Text
 from station.settings.schema import MAX_FRAMES, MAX_SLICES, Settings
 
 
@@ -61,7 +62,8 @@ def _resumed(scene: Scene, pass_: Pass, options: Options, settings: Settings, ta
         if options.retake:
             return None
         raise InputError(
-            f"The import into {take.folder} is unfinished.", "Run it again, or sweep with --retake."
+            f"The import into {take.folder} is unfinished.",
+            Text("Run it again, or sweep with ", Argument("retake", True), "."),
         )
     stored = Options.model_validate(take.plan.options)
     merged = stored.model_copy(update=options.model_dump(exclude_defaults=True))
@@ -75,7 +77,11 @@ def _resumed(scene: Scene, pass_: Pass, options: Options, settings: Settings, ta
     if changes:
         raise InputError(
             f"The unfinished {pass_} {take.name} of {scene.name} cannot resume: {'; '.join(changes)}.",
-            "Restore the earlier settings to resume it, or start a new take with --retake.",
+            Text(
+                "Restore the earlier settings to resume it, or start a new take with ",
+                Argument("retake", True),
+                ".",
+            ),
         )
     return Work(merged, request, take)
 
@@ -156,6 +162,14 @@ def _focus_steps(options: Options, settings: Settings) -> tuple[int, ...]:
     if far - near < slices - 1:
         raise InputError(
             f"The bracket from step {near} to step {far} has no room for {slices} slices.",
-            "Set [focus] near_steps and far_steps in station.toml, or find them in the GUI's live view.",
+            Text(
+                "Find its ends with ",
+                Task.LIVE,
+                ", or set ",
+                Setting("focus.near_steps"),
+                " and ",
+                Setting("focus.far_steps"),
+                ".",
+            ),
         )
     return tuple(round(near + (far - near) * index / (slices - 1)) for index in range(slices))

@@ -62,5 +62,8 @@ def main(arguments: list[str] | None = None) -> None:
         say(f"Waiting for you: {error}")
         sys.exit(3)
     except (AnalysisError, DeviceError, OSError) as error:
-        say("Error: " + text_of(error))
+        from station.campaign.rules import Misplaced
+
+        picture = error.picture if isinstance(error, Misplaced) else None
+        say("Error: " + text_of(error) + f" Picture: {picture}" * bool(picture))
         sys.exit(4 if isinstance(error, QualityError) else 2 if isinstance(error, InputError) else 1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from station.cli.output import DatasetArgument, JsonOption, LinearOption, print_json, say
+from station.cli.output import DatasetArgument, JsonOption, LinearOption, print_json, say, show
 
 if TYPE_CHECKING:
     from station.calibrate.session import Calibrated
@@ -134,7 +134,7 @@ def _report(kept: "Calibrated[Any]", lines: Sequence[str], as_json: bool, **deri
     if as_json:
         print_json(kept.result.model_dump() | derived | {"file": kept.path, "unused": kept.unused})
     else:
-        print("\n".join(lines))
+        show(*lines)
     if kept.unused:
         say(f"Stored in {kept.path}, but never applied to this dataset's scenes: {kept.unused}.")
     else:

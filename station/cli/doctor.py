@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from station.cli.output import DatasetArgument, JsonOption, print_json
+from station.cli.output import DatasetArgument, JsonOption, print_json, show
 
 if TYPE_CHECKING:
     from station.doctor import Diagnosis
@@ -43,7 +43,7 @@ def _print_report(diagnosis: "Diagnosis") -> None:
         print(f"ok       {working.subject}: {working.description}")
     for label, problems in (("warning", diagnosis.warnings), ("PROBLEM", diagnosis.problems)):
         for problem in problems:
-            print(f"{label}  {problem.subject}: {problem.problem}\n         {problem.remedy}")
+            show(f"{label}  {problem.subject}: " + problem.problem, " " * 9 + problem.remedy)
     if diagnosis.found:
         print("\nFound on USB:")
     for device in diagnosis.found:

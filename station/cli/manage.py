@@ -15,6 +15,7 @@ from station.cli.output import (
     print_table,
     progress_bar,
     say,
+    show,
 )
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def status(folder: DatasetArgument, as_json: JsonOption = False) -> None:
         f"{'Simulated dataset' if dataset.simulated else 'Dataset'}, {setup}. Camera calibration: {calibration}."
     )
     if without_depth and calibration != "none":
-        print(f"It does not serve {', '.join(without_depth)}. {next(iter(without_depth.values()))}")
+        show(f"It does not serve {', '.join(without_depth)}. " + next(iter(without_depth.values())))
     if not scenes:
         return print("No scenes yet. Begin one with `station sweep DIR SCENE --pass gray`.")
     rows = [

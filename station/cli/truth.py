@@ -33,7 +33,7 @@ def truth(
         )
     for built in results:
         for note in built.notes:
-            say(f"{built.scene}: {note}")
+            say(f"{built.scene}: " + note)
         print(f"{built.scene}: {'built' if built.rebuilt else 'up to date'}. Report: {built.report}")
 
 

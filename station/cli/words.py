@@ -9,10 +9,11 @@ COMMANDS = {
     Task.LIVE: "gui",
     Task.NEW_SETUP: "new-setup",
     Task.TAKE_UP: "abandon --undo",
-    Task.UDEV_RULES: "doctor --udev-rules",
+    Task.UDEV_RULES: "doctor --udev-rules | sudo tee /etc/udev/rules.d/72-intrinsic-station.rules"
+    " && sudo udevadm control --reload",
 }
 """Where the command is not the task's name."""
-FLAGS = {"corners": "board", "parameters": "set"}
+FLAGS = {"parameters": "set"}
 """Where the flag is not the argument's name."""
 
 

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import Camera, CameraInfo, Exposure, Power
 from station.doctor.report import Problem, Working
+from station.messages import remedy_of
 from station.settings.schema import Settings
 
 _LEAST_BATTERY_PERCENT = 50
@@ -21,7 +22,7 @@ class CameraCheckup:
             try:
                 self.info = info = camera.open()
             except DeviceSetupError as error:
-                yield Problem(error.device, error.problem, error.remedy)
+                yield Problem(error.device, error.problem, remedy_of(error))
                 with suppress(DeviceError):  # It may not even be connected.
                     yield from _power(camera.power())
                 return
@@ -39,7 +40,7 @@ class CameraCheckup:
                 camera.apply(Exposure(exposure_s, f_number, capture.iso))
             except DeviceSetupError as error:
                 problem = f"{error.problem} The settings under [{section}] ask for it."
-                yield Problem(error.device, problem, error.remedy, blocking=section == "capture")
+                yield Problem(error.device, problem, remedy_of(error), blocking=section == "capture")
 
 
 def _power(power: Power) -> Iterator[Problem]:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from analysis.lighting import OPAQUE
+from analysis.remedies import Setting, Text
 from drivers.depth.kinect import honours_timeouts
 from drivers.errors import DeviceError
 from drivers.protocols import DepthCamera, Positioner
 from station.doctor.camera import CameraCheckup
 from station.doctor.report import Problem, Working
+from station.messages import remedy_of
 from station.rig.build import Devices
 from station.settings.devices import WheelSettings
 from station.settings.schema import Settings
@@ -45,7 +47,7 @@ def _wheel(subject: str, wheel: Positioner, settings: WheelSettings) -> Iterator
             f"{name} = {slot}" for name, slot in settings.slots.items() if slot not in info.positions
         ]:
             problem = f"It has {slots}, but the settings say {', '.join(absent)}."
-            yield Problem(subject, problem, "Correct its `slots` in station.toml.")
+            yield Problem(subject, problem, Text("Correct its ", Setting("slots"), "."))
             return
         if settings.driver not in ("hand", "sim"):
             _try_turning(wheel, settings)
@@ -75,4 +77,4 @@ def _depth_camera(camera: DepthCamera) -> Iterator[Working]:
 
 
 def _problem(error: DeviceError) -> Problem:
-    return Problem(error.device, error.problem, error.remedy)
+    return Problem(error.device, error.problem, remedy_of(error))

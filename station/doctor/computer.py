@@ -34,7 +34,7 @@ class Computer:
 
     def _camera(self) -> Iterator[Problem]:
         if self._runs("gvfsd-gphoto2"):
-            remedy = f"Run `gio mount -s gphoto2`. To keep it away for good: {INSTALL_RULES}"
+            remedy = "Run `gio mount -s gphoto2`. To keep it away for good: " + INSTALL_RULES
             yield Problem("Automounter", "The desktop has mounted the camera, which locks it.", remedy)
         elif self._runs("gvfs-gphoto2-volume-monitor") and not rules_installed(self._root):
             problem = "The desktop may take the camera whenever it reconnects."
@@ -99,7 +99,7 @@ class Computer:
         if not os.access(self._root / device.node.lstrip("/"), os.R_OK | os.W_OK):
             remedy = f"Run `sudo usermod -aG {group} $USER` and log in again."
             if not rules_installed(self._root):
-                remedy = f"{INSTALL_RULES} Over SSH, also: {remedy}"
+                remedy = INSTALL_RULES + f" Over SSH, also: {remedy}"
             yield Problem("Permissions", f"You may not use {device.node} ({device.name}).", remedy)
 
     def _runs(self, program: str) -> bool:

@@ -27,7 +27,7 @@ def diagnose(folder: Path, *, root: Path = ROOT) -> Diagnosis:
         with dataset.writing(), connect(folder, settings, Operator().ask) as devices:
             findings += checkup.findings(devices)
     except FileError as error:
-        findings.append(Problem("Dataset", f"{error.cause} No device was checked.", error.remedy))
+        findings.append(Problem("Dataset", error.cause + " No device was checked.", error.remedy))
     frame_bytes = checkup.camera.info.frame_bytes if checkup.camera.info else Pace.frame_bytes
     findings += _disk(folder, settings, frame_bytes)
     problems = [finding for finding in dict.fromkeys(findings) if isinstance(finding, Problem)]

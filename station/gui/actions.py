@@ -13,12 +13,13 @@ from analysis.dataset.copies import backup_folders, is_apart
 from analysis.dataset.records import PASSES, Pass
 from analysis.dataset.restore import Restoration
 from analysis.dataset.verify import Verification
+from analysis.remedies import joined
 from station.api import Checked, PassResult
 from station.gui import dialogs
 from station.gui.dialogs import Dialog
 from station.gui.lanes import ignore
 from station.gui.widgets.basics import Segments, check_box
-from station.gui.wording import counted, plain
+from station.gui.words import counted, plain
 from station.gui.work import publishing, reading
 from station.gui.work.link import link
 from station.gui.workspace import Workspace
@@ -92,7 +93,7 @@ def back_up(workspace: Workspace) -> None:
         mended = f", {result.mended} of them to mend a damaged copy" if result.mended else ""
         workspace.announce(f"Backed up and verified: {counted(result.copied, 'file')} copied{mended}.")
         if result.notes:
-            dialogs.tell(workspace.owner, "About this backup", "\n".join(result.notes), "warn")
+            dialogs.tell(workspace.owner, "About this backup", joined("\n", result.notes), "warn")
         for name, status in workspace.scenes.items():
             if status.next_step.action == "backup" or status.safe_to_paint:
                 workspace.checked.pop(name, None)
@@ -174,7 +175,7 @@ def announce_pass(workspace: Workspace, name: str, pass_: Pass, said: str, resul
 def build_truth(workspace: Workspace, name: str | None, *, joint: bool = False) -> None:
     def done(notes: list[str]) -> None:
         workspace.announce(
-            plain(" ".join([f"Built the ground truth of {name or 'every scene that is ready'}.", *notes]))
+            plain(joined(" ", [f"Built the ground truth of {name or 'every scene that is ready'}.", *notes]))
         )
 
     call = partial(publishing.build_truth, workspace.station, name, joint)
@@ -186,7 +187,7 @@ def export(workspace: Workspace, name: str | None) -> None:
     def start(folder: Path) -> None:
         def done(notes: list[str]) -> None:
             dialog = Dialog(
-                workspace.owner, "Exported", "\n".join([f"The dataset is in {folder}.", *notes]), "good"
+                workspace.owner, "Exported", joined("\n", [f"The dataset is in {folder}.", *notes]), "good"
             )
             dialog.add_choice("Show the folder", lambda: show_file(folder))
             dialog.add_choice("Close", role="primary")

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject
 
-from station.gui import wording
+from station.gui import words
 from station.gui.blackout import Blackout
 from station.gui.dialogs import Dialog
 from station.gui.work.messages import Ended, Paused, Prompt
@@ -50,7 +50,7 @@ class Attendant(QObject):
             case Activity(text):
                 self.blackout.say(text)
             case Stored(_, done, total, seconds_left):
-                self.blackout.say(f"{done} of {total} frames, {wording.duration(seconds_left)} left")
+                self.blackout.say(f"{done} of {total} frames, {words.duration(seconds_left)} left")
                 self._set_exposing(self._exposing and done < total)
             case Ended():
                 self._set_exposing(False)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget, QToolButton, QWidget
 
 from station.api import Station
-from station.gui import actions, dialogs, steps, theme, wording
+from station.gui import actions, dialogs, steps, theme, words
 from station.gui.attendant import Attendant
 from station.gui.dialogs import Dialog
 from station.gui.lanes import Lanes
@@ -170,7 +170,7 @@ class DatasetView(QWidget):
         elif snapshot:
             self.trouble.hide()
             setup = snapshot.setup.id.replace("-", " ").capitalize()
-            self._facts.setText(f"{setup}  ·  {wording.size(snapshot.free_bytes)} free")
+            self._facts.setText(f"{setup}  ·  {words.size(snapshot.free_bytes)} free")
             if self._opening:
                 self._opening = False
                 self._offer_to_resume()

@@ -7,10 +7,10 @@ from PySide6.QtCore import QObject, Signal
 from analysis.dataset.records import CameraState
 from analysis.lighting import FILTERS
 from station.doctor.report import Diagnosis
-from station.gui import theme, wording
+from station.gui import theme, words
 from station.gui.theme import Tone
 from station.gui.work.messages import Ended, Failure, Reply
-from station.operator import Notice, Stored
+from station.operator import Reconnecting, Stored
 from station.settings.schema import Settings
 
 CAMERA, LEFT, RIGHT, DEPTH = DEVICES = ("Camera", "Left wheel", "Right wheel", "Depth")
@@ -60,14 +60,14 @@ class DeviceStates(QObject):
         for working in diagnosis.working:
             self._set(devices_named(working.subject), State("good", "Ready", working.description))
         for problem in (*diagnosis.warnings, *diagnosis.problems):
-            details = f"{problem.problem} {problem.remedy}"
+            details = f"{problem.problem} {words.plain(problem.remedy)}"
             state = (
                 State("bad", "Problem", details) if problem.blocking else State("warn", "Warning", details)
             )
             self._set(devices_named(problem.subject), state)
 
     def in_use(self, condition: str, camera: CameraState) -> None:
-        self._set((CAMERA,), State("accent", f"{wording.shutter(camera.exposure_s)}  f/{camera.f_number:g}"))
+        self._set((CAMERA,), State("accent", f"{words.shutter(camera.exposure_s)}  f/{camera.f_number:g}"))
         for wheel, name in zip((LEFT, RIGHT), FILTERS[condition], strict=True):
             self._set((wheel,), State("accent", theme.FILTERS[name][0]))
 
@@ -81,8 +81,8 @@ class DeviceStates(QObject):
                 self.in_use(step.condition, step.state.camera)
             case Stored():
                 self._set((DEPTH,), _READY)
-            case Notice(text) if "Reconnecting" in text:
-                self._set(devices_named(text.partition(":")[0]), State("warn", "Reconnecting", text))
+            case Reconnecting(text, device):
+                self._set(devices_named(device), State("warn", "Reconnecting", text))
             case Reply(Failure() as failure):
                 self._failed(failure)
             case Ended(outcome):
@@ -97,7 +97,7 @@ class DeviceStates(QObject):
                     self._failed(outcome)
 
     def _failed(self, failure: Failure) -> None:
-        self._set(devices_named(failure.device), State("bad", "Problem", f"{failure.cause} {failure.remedy}"))
+        self._set(devices_named(failure.device), State("bad", "Problem", str(failure)))
 
     def _set(self, devices: tuple[str, ...], state: State) -> None:
         self.states |= dict.fromkeys(devices, state)

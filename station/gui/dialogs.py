@@ -12,7 +12,7 @@ from station.gui.lanes import ignore
 from station.gui.theme import Tone
 from station.gui.widgets.basics import STRETCH, button, column, label, row, styled
 from station.gui.widgets.panels import selectable
-from station.gui.wording import picture_in, plain
+from station.gui.words import plain
 from station.gui.work.messages import Failure
 
 _WIDTH = 560
@@ -166,7 +166,7 @@ def report(
     )
     dialog = Dialog(parent, title, failure.cause, "bad" if failure.kind == "error" else "warn")
     dialog.add_text(failure.remedy, "strong")
-    dialog.add_picture(picture_in(failure.remedy))
+    dialog.add_picture(failure.picture)
     if failure.details:
         dialog.add(
             row(

@@ -23,7 +23,7 @@ def offer_painting(workspace: Workspace, name: str) -> None:
 
     def allow(checked: Checked) -> None:
         text = (
-            f"{checked.advice.removeprefix('Safe to paint. ')}\n\n"
+            f"{checked.grounds}\n\n"
             "Painting cannot be undone. If you have not yet tried taking the objects out and putting them "
             "back, rehearse that first. Leave the focus, the lamps and the filters alone until the color pass."
         )

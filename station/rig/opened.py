@@ -11,10 +11,10 @@ from analysis.errors import FileError
 from analysis.lighting import FILTERS
 from analysis.raw.mosaic import Mosaic, decode_mosaic
 from drivers.depth.measure import DepthMeasurement, measure_depth
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.errors import DeviceError, DeviceSetting, DeviceSetupError
 from drivers.protocols import CameraInfo, Caution, DepthInfo, Exposure, PositionerInfo, Power, RawFile
 from station.log import logged, logger
-from station.operator import Activity, Notice, Operator
+from station.operator import Activity, Notice, Operator, Reconnecting
 from station.rig.build import Devices, connect
 from station.settings.schema import Settings
 
@@ -155,7 +155,9 @@ class Bench:
     def measure_depth(self, *, warm_up: bool = True) -> DepthMeasurement:
         camera, settings = self.devices.depth, self.settings.depth
         if camera is None:
-            raise DeviceSetupError("Depth camera", "none is configured.", 'Set [depth] driver = "kinect".')
+            raise DeviceSetupError(
+                "Depth camera", "none is configured.", ("Choose its ", DeviceSetting("depth.driver"), ".")
+            )
 
         def warming(seconds_left: float) -> None:
             self.operator.notify(Activity(f"Warming up the depth camera, {seconds_left:.0f} s left"))
@@ -227,7 +229,9 @@ class Bench:
             except DeviceSetupError:
                 raise
             except DeviceError as error:
-                self.warn(f"{error.cause} Reconnecting, try {retry + 1} of {retries}.")
+                event = Reconnecting.after(error, retry + 1, retries)
+                logger.warning("%s", event.text)
+                self.operator.notify(event)
                 self.devices.clock.sleep(min(0.25 * (2**retry - 1), _LONGEST_BACKOFF_S))
                 self.operator.checkpoint()
         return attempt()
@@ -262,7 +266,9 @@ class Bench:
                 if absent := sorted(set(wheel.slots.values()) - set(info.positions)):
                     first, last = info.positions[0], info.positions[-1]
                     problem = f"it has slots {first} to {last}, but the settings name {absent[0]}."
-                    raise DeviceSetupError(f"{side} wheel", problem, "Correct its slots in station.toml.")
+                    raise DeviceSetupError(
+                        f"{side} wheel", problem, ("Correct its ", DeviceSetting("slots"), ".")
+                    )
         elif self.devices.depth:
             self.depth_info = self.devices.depth.open()
             logger.info("Depth camera: %s", self.depth_info)

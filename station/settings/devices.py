@@ -34,7 +34,7 @@ class WheelSettings(Section):
     driver: Literal["fw102c", "ifw", "sutter", "hand", "sim"] = Field(
         "fw102c", description="fw102c, ifw, sutter, or hand for a wheel that you turn when asked."
     )
-    serial_number: str = Field("", description="The USB serial number that `station doctor` lists.")
+    serial_number: str = Field("", description="The USB serial number that the doctor lists.")
     port: str = Field("", description="A device path, only for an adapter that has no serial number.")
     channel: Literal["", "A", "B"] = Field(
         "", description="Sutter only. Empty is A, or B for the right wheel of a shared controller."

@@ -32,9 +32,7 @@ Frames = Annotated[int, Field(ge=1, le=MAX_FRAMES)]
 
 class CaptureSettings(Section):
     conditions: Conditions = Field(CONDITIONS, description="The lighting conditions of a gray pass.")
-    frames: Frames = Field(
-        10, description="Frames averaged into one shot. With `truth --joint`, 5 do as well."
-    )
+    frames: Frames = Field(10, description="Frames averaged into one shot. With a joint fit, 5 do as well.")
     frames_by_condition: dict[Condition, Frames] = Field(
         {}, description="Exceptions, such as { ON = 8, NB = 8 }."
     )

@@ -139,4 +139,4 @@ def test_depth_gives_the_offset_or_else_the_size_of_the_squares():
 def test_no_baseline_is_made_up_for_a_board_of_unknown_size():
     result = fit_cameras(make_views(), (9, 6), None)
     assert (result.stereo.baseline_mm, result.registers_depth) == (None, False)
-    assert "--square-mm" in result.undetermined["baseline"]
+    assert "`square_mm`" in result.undetermined["baseline"]

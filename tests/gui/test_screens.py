@@ -11,11 +11,10 @@ from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit, QScrollArea, 
 from analysis.calibration.store import load_cameras, load_color
 from analysis.errors import FileError
 from station.api import Station
-from station.doctor import FoundDevice
+from station.doctor import FoundDevice, install_udev_rules
 from station.doctor.udev import udev_rules
 from station.gui.lanes import Job
 from station.gui.pages.settings_form import SettingsForm
-from station.gui.work import permissions
 from station.gui.work.calibrating import Needle
 from station.gui.work.link import link
 from station.settings.schema import Settings
@@ -140,12 +139,12 @@ def test_a_found_device_fills_in_its_wheel(pilot, make_station, tmp_path):
 
 
 def test_installing_the_usb_rules_hands_them_to_the_password_prompt(tmp_path, monkeypatch):
-    program = tmp_path / "prompt"
+    program = tmp_path / "pkexec"
     program.write_text(f"#!/bin/sh\ncat > '{tmp_path}/given'\necho Not authorized >&2\nexit 127\n")
     program.chmod(0o755)
-    monkeypatch.setattr(permissions, "PROGRAM", str(program))
+    monkeypatch.setenv("PATH", str(program.parent), prepend=":")
     with pytest.raises(FileError, match="Not authorized"):
-        permissions.install_udev_rules()
+        install_udev_rules()
     assert (tmp_path / "given").read_text() == udev_rules()
 
 

@@ -48,7 +48,7 @@ class Contents:
         except InputError as error:
             if srgb:
                 raise InputError(
-                    f"{scene.name} cannot be given in sRGB. {error.cause}", error.remedy
+                    f"{scene.name} cannot be given in sRGB. " + error.cause, error.remedy
                 ) from error
             matrix = None
         depth = dense_depth(truth, progress)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QWidget
 
 from station.campaign.status import SceneStatus
-from station.gui import actions, corrections, steps, theme, wording
+from station.gui import actions, corrections, steps, theme, words
 from station.gui.actions import PASS_NAMES
 from station.gui.lanes import ignore
 from station.gui.pages.page import Page
@@ -105,7 +105,7 @@ class SceneCard(QFrame):
         tone, text = standing(self._workspace, status)
         self.chip.setText(text)
         set_tone(self.chip, tone)
-        self.note.setText("  ·  ".join([wording.age(status.age_days), *status.notes[-1:]]))
+        self.note.setText("  ·  ".join([words.age(status.age_days), *status.notes[-1:]]))
         self.next_step.setText("Watch the sweep" if sweeping else steps.next_step_words(status))
         set_tip(self.next_step, "" if steps.awaits_color(status) else status.next_step.text)
         set_tip(self.note, "\n".join(status.notes))

@@ -26,7 +26,7 @@ from station.gui.theme import CHANNELS, COLOURS, Tone
 from station.gui.widgets.basics import button, column, frame, label, row, set_tone, spin_box
 from station.gui.widgets.plots import Plot
 from station.gui.widgets.viewer import Viewer
-from station.gui.wording import counted, sentence
+from station.gui.words import counted, sentence
 from station.gui.work import calibrating
 from station.gui.work.calibrating import BoardSeen, Needle
 from station.gui.work.reading import Snapshot

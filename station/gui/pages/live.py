@@ -22,7 +22,6 @@ from station.gui.widgets.basics import (
 from station.gui.widgets.panels import with_side
 from station.gui.widgets.plots import HistogramPlot
 from station.gui.widgets.viewer import Viewer, draw_tag
-from station.gui.wording import plain
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
@@ -38,7 +37,7 @@ _NOTABLE_CLIPPING = 0.002
 def why_no_picture(feed: LiveFeed, workspace: Workspace, idle: str) -> str:
     if problem := feed.problem:
         still = "\n\nRAW shots do not need live view, and may still work." * (feed.session is not None)
-        return f"{plain(problem.cause)}\n{plain(problem.remedy)}{still}"
+        return f"{problem.cause}\n{problem.remedy}{still}"
     if feed.session is None:
         return idle
     job = workspace.lanes.rig.job

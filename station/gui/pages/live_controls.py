@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from analysis.dataset.records import CameraState
 from analysis.lighting import FILTERS, LEFT_FILTERS, RIGHT_FILTERS
-from station.gui import dialogs, theme, wording
+from station.gui import dialogs, theme, words
 from station.gui.feed import LiveFeed
 from station.gui.widgets.basics import (
     Choice,
@@ -102,7 +102,7 @@ class LiveControls(QWidget):
         camera = controls.camera
         for wheel, name in zip((self.left, self.right), FILTERS[controls.condition], strict=True):
             wheel.select(name)
-        self.shutter.offer({time_s: wording.shutter(time_s) for time_s in controls.shutter_choices_s})
+        self.shutter.offer({time_s: words.shutter(time_s) for time_s in controls.shutter_choices_s})
         self.aperture.offer({number: f"f/{number:g}" for number in sorted({*_F_NUMBERS, camera.f_number})})
         self.iso.offer({iso: f"ISO {iso}" for iso in sorted({*_ISOS, camera.iso})})
         self.shutter.select(

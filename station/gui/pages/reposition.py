@@ -22,6 +22,7 @@ from station.gui.widgets.basics import (
 from station.gui.widgets.panels import Banner, Figure, with_side
 from station.gui.widgets.regions import RegionOverlay
 from station.gui.widgets.viewer import Viewer
+from station.gui.words import plain
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
@@ -166,7 +167,7 @@ class RepositionPage(Page):
         self.regions.set(f"{len(marks.moved)} of {len(seated.displacement.regions)}")
         self.shift.set(f"{seated.displacement.shift_px:.2f} px", "bad" if seated.problems else "good")
         if seated.problems:
-            text = " ".join(f"{problem.message} {problem.remedy}" for problem in seated.problems)
+            text = " ".join(f"{problem.message} {plain(problem.remedy)}" for problem in seated.problems)
             self.verdict.say("bad", "Not in place", text)
         else:
             self.verdict.say(

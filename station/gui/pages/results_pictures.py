@@ -19,7 +19,7 @@ from station.gui.widgets.basics import (
 )
 from station.gui.widgets.lighting import described
 from station.gui.widgets.panes import Pane, Panes
-from station.gui.wording import plain, sentence
+from station.gui.words import plain, sentence
 from station.gui.work import scoring
 from station.gui.work.scoring import TRUTH, Tried
 from station.gui.work.viewing import LAYERS, Contents

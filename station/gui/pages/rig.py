@@ -1,13 +1,12 @@
 """The settings, the doctor's findings, and the devices found on USB."""
 
-import shutil
 from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from station.doctor import Diagnosis, FoundDevice, Problem, diagnose
-from station.doctor.udev import INSTALL_RULES
+from analysis.remedies import Task, references
+from station.doctor import Diagnosis, FoundDevice, Problem, diagnose, install_udev_rules
 from station.gui import dialogs
 from station.gui.dialogs import Dialog
 from station.gui.lanes import Job
@@ -16,8 +15,7 @@ from station.gui.pages.settings_form import SettingsForm
 from station.gui.theme import Tone
 from station.gui.widgets.basics import STRETCH, button, column, frame, label, refill, row, section
 from station.gui.widgets.panels import Banner, with_side
-from station.gui.wording import counted
-from station.gui.work import permissions
+from station.gui.words import counted
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
@@ -39,7 +37,11 @@ class RigPage(Page):
         self._listed: Diagnosis | None = None
         self._checked_once = False
         self.save = button(
-            "Save", self._save, "primary", "Write the changes to station.toml, keeping its comments", "Ctrl+S"
+            "Save",
+            self._save,
+            "primary",
+            "Write the changes to the settings file, keeping its comments",
+            "Ctrl+S",
         )
         self.revert = button("Revert", self._revert, tip="Drop the changes that are not saved")
         self.check = button(
@@ -109,7 +111,7 @@ class RigPage(Page):
             self.summary.say(
                 "dim" if failure.kind == "stopped" else "bad",
                 "Not checked",
-                f"{failure.cause} {failure.remedy}",
+                str(failure),
             )
 
         self.check.setEnabled(False)
@@ -144,21 +146,17 @@ class RigPage(Page):
 
     def _problem_row(self, problem: Problem) -> Banner:
         tone: Tone = "bad" if problem.blocking else "warn"
-        if INSTALL_RULES in problem.remedy and shutil.which(permissions.PROGRAM):
-            remedy = problem.remedy.replace(
-                INSTALL_RULES, "Install the USB rules, then plug the device in again."
-            )
-            install = button(
-                "Install the USB rules…", self._install_rules, tip="Asks for an administrator's password"
-            )
-            return Banner(tone, problem.subject, f"{problem.problem}\n{remedy}", install)
-        return Banner(tone, problem.subject, f"{problem.problem}\n{problem.remedy}")
+        text = problem.problem + "\n" + problem.remedy
+        if Task.UDEV_RULES not in references(problem.remedy, Task):
+            return Banner(tone, problem.subject, text)
+        install = button(
+            "Install the udev rules…", self._install_rules, tip="Asks for an administrator's password"
+        )
+        return Banner(tone, problem.subject, text, install)
 
     def _install_rules(self) -> None:
         lane = self.workspace.lanes.analysis
-        self.workspace.run(
-            lane, "Installing the USB rules", permissions.install_udev_rules, lambda _: self._check()
-        )
+        self.workspace.run(lane, "Installing the udev rules", install_udev_rules, lambda _: self._check())
 
     def _found_row(self, device: FoundDevice) -> Banner:
         uses = _USES[device.kind] if device.settings else {}

@@ -9,20 +9,9 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QWidget
 
 from station.gui import theme
 from station.gui.widgets.basics import Choice, column, frame, label, row, spin_box, styled
+from station.gui.words import choice_name
 
 _UNBOUNDED = 1_000_000
-_CHOICE_NAMES = {
-    "": "Automatic",
-    "gphoto2": "Nikon on USB",
-    "fw102c": "Thorlabs FW102C",
-    "ifw": "Optec IFW",
-    "sutter": "Sutter Lambda",
-    "hand": "By hand",
-    "kinect": "Kinect v2",
-    "sim": "Simulated",
-    "rotate": "Rotate it by 90°",
-    "remove": "Take it off",
-}
 
 
 @dataclass(frozen=True)
@@ -50,7 +39,7 @@ def editor_for(
         if name == "driver":
             options = tuple(each for each in options if each == "none" or (each == "sim") == simulated)
         choice = Choice[str](changed)
-        choice.offer({each: _CHOICE_NAMES.get(each, each.capitalize()) for each in options})
+        choice.offer({each: choice_name(each) for each in options})
         return Editor(choice, lambda: choice.value, choice.select)
     return _text(changed, str.strip, str) if field.annotation is str else _number(field, changed)
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QFormLayout, QFrame, 
 
 from station.gui.pages.settings_editors import Editor, editor_for
 from station.gui.widgets.basics import STRETCH, column, frame, label, row, scrolling, styled
-from station.gui.wording import plain, sentence
+from station.gui.words import sentence, setting_name
 from station.settings.schema import Settings
 from station.settings.writing import Changes
 
@@ -23,23 +23,6 @@ TABS = {
     "Ground truth": ({"truth": "Checks and masks"}, {"simulator": "Simulator"}),
 }
 """The sections in each tab's two columns."""
-_NAMES = {
-    "driver": "Type",
-    "timeout_s": "Time-out (s)",
-    "pause_s": "Rest (s)",
-    "warm_up_s": "Warm-up (s)",
-    "settle_s": "Settling (s)",
-    "frames_by_condition": "Other counts",
-    "iso": "ISO",
-    "f_number": "Aperture (f/)",
-    "method": "Polarizer",
-    "near_steps": "Near end",
-    "far_steps": "Far end",
-    "gray_paint_rgb": "Gray paint",
-    "min_snr": "Least SNR",
-    "max_shift_px": "Own registration from (px)",
-    "wire": "Emulators",
-}
 _ELSEWHERE = {"witnesses"}
 _OF_HARDWARE = {"port", "model", "serial_number", "channel", "timeout_s", "pause_s"}
 
@@ -114,8 +97,8 @@ class SettingsForm(QTabWidget):
             if nested or name in _ELSEWHERE or (simulated and name in _OF_HARDWARE):
                 continue
             editor = editor_for(name, field, getattr(section, name), simulated, self.edited.emit)
-            self.editors[f"{prefix}.{name}"], tip = editor, plain(field.description or "")
-            caption = styled(label(_NAMES.get(name, sentence(name.replace("_", " "))), "dim"), tip=tip)
+            self.editors[f"{prefix}.{name}"], tip = editor, (field.description or "").replace("`", "")
+            caption = styled(label(setting_name(name), "dim"), tip=tip)
             caption.setMinimumWidth(96)
             if isinstance(editor.widget, QLineEdit):
                 editor.widget.setPlaceholderText(tip)

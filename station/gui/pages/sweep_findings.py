@@ -12,7 +12,7 @@ from station.gui.dialogs import Dialog
 from station.gui.theme import Tone
 from station.gui.widgets.basics import STRETCH, button, column, label, refill, row, section
 from station.gui.widgets.panels import Banner
-from station.gui.wording import counted, sentence
+from station.gui.words import counted, plain, sentence
 from station.gui.workspace import Workspace
 
 TONES: dict[str, Tone] = {"fail": "bad", "warning": "warn", "note": "dim"}
@@ -37,10 +37,10 @@ def verdict_words(workspace: Workspace, status: SceneStatus) -> tuple[Tone, str,
         )
     checked = workspace.checked.get(status.name)
     if checked and workspace.cleared_to_paint(status.name):
-        return "good", "Safe to paint", checked.advice.removeprefix("Safe to paint. ")
+        return "good", "Safe to paint", checked.grounds
     if status.safe_to_paint and not workspace.refused_paint(status.name):
         return "accent", "Passed its checks", "The backup is read once more before you paint."
-    reasons = checked.advice.partition(": ")[2] if checked and not checked.safe_to_paint else ""
+    reasons = plain(checked.grounds) if checked and not checked.safe_to_paint else ""
     return "warn", "Not safe to paint yet", sentence(reasons or f"{status.next_step.text}.")
 
 

@@ -6,9 +6,10 @@ from functools import partial
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from analysis.dataset.records import Pass
+from analysis.remedies import joined
 from station.capture.plan import Estimate
 from station.capture.request import Options
-from station.gui import wording
+from station.gui import words
 from station.gui.widgets.basics import check_box, column, label, row, section, spin_box
 from station.gui.widgets.panels import Banner, Figure
 from station.gui.work.messages import Failure
@@ -71,7 +72,7 @@ class SweepOptions(QWidget):
 
         def failed(failure: Failure) -> None:
             if asked is self._asked:
-                self.show_cost(None, "", [f"{failure.cause} {failure.remedy}"])
+                self.show_cost(None, "", [str(failure)])
 
         call = partial(
             self._workspace.station.dry_run, scene, pass_, **options.model_dump(), override="an estimate"
@@ -81,9 +82,9 @@ class SweepOptions(QWidget):
     def show_cost(self, cost: Estimate | None, otherwise: str, obstacles: list[str]) -> None:
         self._asked = None
         self.count.set(str(cost.frames) if cost else None)
-        self.time.set(wording.duration(cost.seconds) if cost else None)
-        self.disk.set(wording.size(cost.disk_bytes) if cost else None)
+        self.time.set(words.duration(cost.seconds) if cost else None)
+        self.disk.set(words.size(cost.disk_bytes) if cost else None)
         guess = "" if cost and cost.metered else " Exposure times are guessed until they are metered."
         self.hint.setText(f"About {cost.shutter_releases} shutter releases.{guess}" if cost else otherwise)
-        self.obstacle.say("warn", "Before you sweep", " ".join(obstacles))
+        self.obstacle.say("warn", "Before you sweep", joined(" ", obstacles))
         self.obstacle.setVisible(bool(obstacles))

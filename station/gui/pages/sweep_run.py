@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from analysis.dataset.records import Pass, Step
 from station.api import PassResult
 from station.capture.request import Options
-from station.gui import actions, dialogs, wording
+from station.gui import actions, dialogs, words
 from station.gui.lanes import Job
 from station.gui.widgets.basics import STRETCH, Elided, button, column, label, progress_bar, row, set_tone
 from station.gui.widgets.lighting import LightingGrid
@@ -131,7 +131,7 @@ class SweepRun(QWidget):
         self.bar.setValue(done)
         set_tone(self.bar, "warn" if self._pausing else None)
         self.count.setText(f"{done} of {total}" if total else "")
-        self.left.setText("" if seconds_left is None else f"{wording.duration(seconds_left)} left")
+        self.left.setText("" if seconds_left is None else f"{words.duration(seconds_left)} left")
 
     def _mark_active(self, condition: str | None) -> None:
         for cell in self._grid.cells.values():

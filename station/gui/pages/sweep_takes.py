@@ -6,7 +6,7 @@ from analysis.dataset.records import Pass
 from station.gui.dialogs import Dialog
 from station.gui.lanes import ignore
 from station.gui.widgets.basics import check_box, column
-from station.gui.wording import counted
+from station.gui.words import counted
 from station.gui.work import reading
 from station.gui.work.reading import TakeView
 from station.gui.workspace import Workspace

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from station.gui.theme import Tone, colour
 from station.gui.widgets.basics import Item, column, frame, label, scrolling, set_tip, set_tone, styled
-from station.gui.wording import plain
+from station.gui.words import plain
 
 SIDE_WIDTH = 340
 

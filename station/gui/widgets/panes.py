@@ -6,7 +6,6 @@ from functools import partial
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from station.gui.widgets.viewer import Viewer, Viewport
-from station.gui.wording import plain
 from station.gui.work import viewing
 from station.gui.work.messages import Failure
 from station.gui.work.viewing import Source
@@ -66,7 +65,7 @@ class Panes(QWidget):
 
         def failed(failure: Failure) -> None:
             viewer.title = asked[0]
-            viewer.say(plain(f"{failure.cause} {failure.remedy}"))
+            viewer.say(str(failure))
 
         self._asked[viewer] = asked
         if viewer.picture is None:

@@ -14,7 +14,8 @@ from analysis import memory
 from analysis.errors import AnalysisError
 from analysis.remedies import Override, references
 from drivers.errors import DeviceError
-from station.campaign.rules import Misplaced, Refusal
+from station.campaign.rules import Misplaced
+from station.gui.words import plain
 from station.gui.work.messages import (
     HEADER,
     STOPPED,
@@ -145,16 +146,12 @@ def failure_of(error: BaseException) -> Failure:
         case Stopped():
             return STOPPED
         case Misplaced():
-            return Failure(error.cause, error.remedy, "misplaced")
+            return Failure(plain(error.cause), plain(error.remedy), "misplaced", picture=error.picture)
         case AnalysisError():
-            yields = (
-                isinstance(error, Refusal)
-                or "--override" in error.remedy
-                or references(error.remedy, Override)
-            )
-            return Failure(error.cause, error.remedy, "refusal" if yields else "error")
+            yields = references(error.remedy, Override)
+            return Failure(plain(error.cause), plain(error.remedy), "refusal" if yields else "error")
         case DeviceError():
-            return Failure(error.cause, remedy_of(error), device=error.device)
+            return Failure(error.cause, plain(remedy_of(error)), device=error.device, section=error.section)
         case OSError():
             return Failure(str(error), "Check that the disk is connected, writable and not full.")
     return Failure(

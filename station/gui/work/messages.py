@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 HEADER = struct.Struct("!Q")
@@ -49,13 +50,21 @@ class Paused:
 
 @dataclass(frozen=True)
 class Failure:
+    """An exception, in the window's words."""
+
     cause: str
     remedy: str = ""
     kind: Literal["error", "refusal", "misplaced", "stopped"] = "error"
     """A refusal, and objects that are misplaced, yield to an override."""
     device: str = ""
+    section: str = ""
+    """As in `DeviceError`."""
+    picture: Path | None = None
     details: str = ""
     """The traceback of a failure that nobody expected."""
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
 
 
 STOPPED = Failure("Stopped.", kind="stopped")
