@@ -11,10 +11,10 @@ Matrix = Any
 """A SciPy sparse matrix or array."""
 
 
-def solve_spd(matrix: Matrix, rhs: Array, *, guess: Array | None = None, tolerance: float = 1e-4) -> Array:
+def solve_spd(matrix: Matrix, rhs: Array, *, tolerance: float = 1e-4) -> Array:
     """x with |matrix x - rhs| <= tolerance |rhs|, as float64. Raises `ConvergenceError` otherwise.
 
-    `rhs` and `guess` are (n,), or (n, k) for k systems that share the matrix and its set-up cost.
+    `rhs` is (n,), or (n, k) for k systems that share the matrix and its set-up cost.
     """
     import pyamg
     from scipy import sparse
@@ -34,12 +34,6 @@ def solve_spd(matrix: Matrix, rhs: Array, *, guess: Array | None = None, toleran
         max_levels=30,
     )
     cycle = hierarchy.aspreconditioner()
-    columns = rhs.reshape(len(rhs), -1).T
-    solved = np.zeros(columns.shape)
-    if guess is not None:
-        solved[:] = np.reshape(guess, (len(rhs), -1)).T
-    for x, column in zip(solved, columns, strict=True):
-        x[:] = conjugate_gradients(
-            matrix.dot, column.astype(float), cycle.matvec, guess=x, tolerance=tolerance
-        )
-    return solved.T.reshape(rhs.shape)
+    columns = rhs.reshape(len(rhs), -1).T.astype(float)
+    solved = [conjugate_gradients(matrix.dot, each, cycle.matvec, tolerance=tolerance) for each in columns]
+    return np.transpose(solved).reshape(rhs.shape)

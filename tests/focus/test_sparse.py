@@ -33,11 +33,10 @@ def test_multigrid_agrees_with_a_direct_solve_in_few_steps(shape, monkeypatch):
     assert np.linalg.norm(error) < 1e-3 * np.linalg.norm(expected)
 
 
-def test_several_right_hand_sides_and_a_guess():
+def test_several_right_hand_sides():
     matrix = random_grid((30, 40))[0].assembled()
     expected = np.random.default_rng(1).random((1200, 3)) * [1, 0, 1e-6]
     assert np.allclose(solve_spd(matrix, matrix @ expected, tolerance=1e-10), expected, rtol=1e-4, atol=1e-11)
-    assert np.array_equal(solve_spd(matrix, matrix @ expected[:, 0], guess=expected[:, 0]), expected[:, 0])
 
 
 @pytest.mark.parametrize("matrix", [[[1, -1], [-1, 1]], [[1, 0], [0, -1]], [[1, 0], [0, np.nan]]])
