@@ -11,8 +11,6 @@ import numpy as np
 from analysis import images
 from analysis.arrays import Array
 from analysis.benchmark.suite import (
-    ILLUMINATION,
-    LAYERS,
     SAINI_TABLE,
     Case,
     Column,
@@ -23,8 +21,8 @@ from analysis.benchmark.suite import (
 from analysis.dataset import Dataset
 from analysis.dataset.records import fingerprint
 from analysis.decompose.method import Inputs
+from analysis.decompose.scores import ILLUMINATION, LAYERS, exposed
 from analysis.errors import FileError, InputError, QualityError
-from analysis.images import preview
 from analysis.products.export.manifest import MANIFEST_NAME, Manifest
 from analysis.progress import Progress, silent
 from analysis.remedies import Argument, Task, Text
@@ -208,12 +206,6 @@ def _sample(read: Reader, condition: str, source: str) -> Sample:
     """Image, reflectance and shading are each exposed so that 1 is white, as the sRGB metrics assume."""
     # Color over gray is reflectance only on what was painted gray: it would make the black tent gray too.
     mask = read(condition, "mask") & read(condition, "objects")
-
-    def exposed(layer: str) -> Array:
-        values = np.maximum(read(condition, layer), 0)
-        valid = values[::3, ::3][mask[::3, ::3]]
-        values /= preview.white_point(valid[None]) if valid.size else 1
-        return np.asarray(values)
-
-    truth = {layer: exposed(layer) for layer in LAYERS} | {ILLUMINATION: read(condition, ILLUMINATION)}
-    return Sample(Inputs(exposed(source), mask), truth)
+    truth = {layer: exposed(read(condition, layer), mask) for layer in LAYERS}
+    truth[ILLUMINATION] = read(condition, ILLUMINATION)
+    return Sample(Inputs(exposed(read(condition, source), mask), mask), truth)

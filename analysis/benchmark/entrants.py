@@ -1,14 +1,13 @@
 """The methods in a benchmark: built-in ones, and anyone else's as a function, a command or a folder."""
 
 import inspect
-import pkgutil
-import runpy
+import os
 import shlex
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +19,7 @@ import numpy as np
 from analysis import files, images
 from analysis.arrays import Image
 from analysis.benchmark.suite import file_stamp
+from analysis.decompose import outside
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.registry import METHODS, Need, method_name
 from analysis.decompose.resample import resized
@@ -43,40 +43,44 @@ class Entrant:
 
     needs: Need | None = None
     takes_lightings: bool = False
+    prepare: Callable[[], object] = lambda: None
+    """Loads it, once in each worker and outside the timing."""
+
+    def prepared(self) -> "Entrant":
+        self.prepare()
+        return self
 
 
-def built_in(name: str) -> Entrant:
-    name = method_name(name)
-    needs = METHODS[name].needs
-    code = sorted(
-        path for part in ("decompose", "focus", "sparse") for path in _PACKAGE.glob(f"{part}/**/*.py")
-    )
-    stamp = files.checksum(b"".join(map(files.read_bytes, code)))
+def named(text: str) -> Entrant:
+    """A built-in method, or anyone's by its address."""
+    name = method_name(text)
+    if name not in METHODS:
+        return from_function(name, name)
+    entry = METHODS[name]
+    code = (path for part in ("decompose", "focus", "sparse") for path in _PACKAGE.glob(f"{part}/**/*"))
+    stamp = file_stamp(sorted(path for path in code if path.parent.name != "__pycache__"))
     return Entrant(
-        name, lambda _, inputs: decompose(inputs, name), "built in", stamp, needs, needs == "lightings"
+        name, _runner(name), "built in", stamp, entry.needs, entry.needs == "lightings", entry.load
     )
 
 
 def from_function(name: str, function: Callable[[Inputs], Any] | str, needs: Need | None = None) -> Entrant:
-    """A function of `Inputs`, or its address: `package.module:function` or `file.py:function`."""
+    """A function of `Inputs`, or the address of one, which then only the workers load."""
     if isinstance(function, str):
-        place, _, attribute = function.rpartition(":")
-        if not (place and attribute):
-            raise InputError(f"{function!r} names no function.", "Write file.py:function or module:function.")
-        address = f"{Path(place).absolute()}:{attribute}" if place.endswith(".py") else function
-        loaded = _loaded(address)
-        run, source, state = (lambda _, inputs: _loaded(address)(inputs)), function, address
-    else:
-        loaded, call = function, function
-        run, source, state = (
-            (lambda _, inputs: call(inputs)),
-            "function",
-            files.checksum(_pickled(name, function)),
-        )
-    code = getattr(inspect.unwrap(loaded), "__code__", None)
-    return Entrant(
-        name, run, source, state + file_stamp([Path(code.co_filename)] if code else []), needs, True
-    )
+        file, (place, _, attribute) = outside.source_file(function), function.rpartition(":")
+        address, text = f"{file if place.endswith('.py') else place}:{attribute}", b""
+        with suppress(OSError):
+            text = file.read_bytes()
+        used = [file, *sorted(path for path in file.parent.glob("*.py") if os.fsencode(path.stem) in text)]
+        load = partial(outside.load, address)
+        return Entrant(name, _runner(address), function, address + file_stamp(used), needs, True, load)
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    stamp = files.checksum(_pickled(name, function)) + file_stamp([Path(code.co_filename)] if code else [])
+    return Entrant(name, lambda _, inputs: function(inputs), "function", stamp, needs, True)
+
+
+def _runner(method: str) -> Callable[[str, Inputs], Decomposition]:
+    return lambda _, inputs: decompose(inputs, method)
 
 
 def from_command(name: str, template: str, *, linear: bool = False) -> Entrant:
@@ -131,17 +135,6 @@ def _pickled(name: str, function: object) -> bytes:
         raise InputError(
             f"{name} cannot be sent to a worker process: {error}.", "Give its address, file.py:function."
         ) from error
-
-
-def _loaded(address: str) -> Any:
-    place, _, attribute = address.rpartition(":")
-    try:
-        if not place.endswith(".py"):
-            return pkgutil.resolve_name(address)
-        sys.path.append(str(Path(place).parent))  # last, so that a neighbouring analysis.py hides nothing
-        return runpy.run_path(place)[attribute]
-    except Exception as error:
-        raise InputError(f"Cannot load {address}: {type(error).__name__}: {error}.") from error
 
 
 def _run_command(words: list[str], folder: Path, linear: bool, case: str, inputs: Inputs) -> Decomposition:

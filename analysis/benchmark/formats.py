@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 
 from analysis import files
-from analysis.benchmark.suite import ILLUMINATION, LAYERS
 from analysis.benchmark.tables import Report, Table
 from analysis.benchmark.trial import FULL_SCALE_DEG, TILE_PX
+from analysis.decompose.scores import ILLUMINATION, LAYERS
 
 _LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -89,7 +89,7 @@ def _latex(table: Table, report: Report) -> str:
 
 def _html(report: Report, folder: Path) -> str:
     here = Path(__file__).parent
-    loader = jinja2.FileSystemLoader([here, here.with_name("report")])
+    loader = jinja2.FileSystemLoader([here, here.with_name("products") / "report"])
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     cases = defaultdict(list)
     for result in report.results:

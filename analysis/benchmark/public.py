@@ -11,8 +11,6 @@ from natsort import natsorted
 from analysis import files, images
 from analysis.arrays import Plane
 from analysis.benchmark.suite import (
-    ILLUMINATION,
-    LAYERS,
     SAINI_TABLE,
     Case,
     Column,
@@ -22,6 +20,7 @@ from analysis.benchmark.suite import (
     layer_columns,
 )
 from analysis.decompose.method import Inputs
+from analysis.decompose.scores import ILLUMINATION, LAYERS
 from analysis.errors import FileError
 
 _read_linear = partial(images.read_image, linear=True)

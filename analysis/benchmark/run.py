@@ -1,37 +1,24 @@
 """`run_benchmark`: from a folder of data to the tables."""
 
-import importlib.metadata
 import platform
-import sys
 from collections.abc import Sequence
-from concurrent import futures
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
-
-import cloudpickle
 
 from analysis.benchmark import public
-from analysis.benchmark.entrants import Entrant, built_in
+from analysis.benchmark.entrants import Entrant, named
 from analysis.benchmark.formats import write_reports
-from analysis.benchmark.outcome import Outcome, Slot
+from analysis.benchmark.jobs import fill
+from analysis.benchmark.outcome import VERSIONS, Outcome, Slot, slots_in
 from analysis.benchmark.suite import Suite, chosen_scenes
-from analysis.benchmark.supervisor import Entries, supervise
 from analysis.benchmark.tables import Report, Result, summarise
-from analysis.cache import recipes
-from analysis.dataset.records import fingerprint
 from analysis.decompose.registry import BASELINES, METHODS
-from analysis.errors import AnalysisError, FileError, InputError
+from analysis.errors import FileError, InputError
 from analysis.progress import Progress, silent
-from analysis.workers.executors import open_executor
 
 SIDE_PX = 1024
 TIMEOUT_S = 600.0
-_PACKAGES = ("intrinsic-station", "numpy", "scipy", "opencv-contrib-python-headless")
-
-Slots = dict[tuple[str, str], Slot]
-"""By the names of the case and the method."""
 
 
 def run_benchmark(
@@ -56,17 +43,8 @@ def run_benchmark(
     entrants = _entrants(suite, methods)
     output = output.absolute()
     protocol = _protocol(suite, entrants, data, side_px, timeout_s)
-    slots = {}
-    for case in suite.cases:
-        for entrant in entrants:
-            data_key = fingerprint(recipes.SCORES, case.stamp, side_px)
-            key = fingerprint(data_key, entrant.stamp, suite.measures, protocol["versions"])
-            record = output / "cases" / case.name / "methods" / f"{quote(entrant.name, safe='')}.json"
-            slots[case.name, entrant.name] = Slot(record, key, data_key)
-    if jobs := _jobs(suite, entrants, slots, side_px):
-        with open_executor(scheduler, workers) as executor:
-            paths = [str(Path(path).absolute()) for path in sys.path]
-            _await([executor.submit(supervise, *job, paths, timeout_s) for job in jobs], slots, progress)
+    slots = slots_in(output / "cases", suite, entrants, side_px)
+    fill(slots, suite, entrants, side_px, timeout_s, progress, scheduler, workers)
     results = [
         Result(
             case.name, case.scene, case.group, entrant.name, _stored(slot), slot.picture, slot.truth_picture
@@ -110,19 +88,23 @@ def _entrants(suite: Suite, methods: Sequence[str | Entrant] | None) -> list[Ent
         methods = [name for name, entry in METHODS.items() if any(c.offers(entry.needs) for c in suite.cases)]
     chosen: dict[str, Entrant] = {}
     for method in (*methods, *BASELINES):
-        entrant = built_in(method) if isinstance(method, str) else method
-        if not any(case.offers(entrant.needs) for case in suite.cases):
-            lacking = "other lightings" if entrant.needs == "lightings" else "depth"
-            raise InputError(f"{entrant.name} needs {lacking}, which this data does not have.")
+        entrant = named(method) if isinstance(method, str) else method
         if chosen.setdefault(entrant.name.casefold(), entrant).stamp != entrant.stamp:
             raise InputError(f"Two methods are called {entrant.name}.", "Give yours another name.")
+    require_offered(suite, list(chosen.values()))
     return list(chosen.values())
+
+
+def require_offered(suite: Suite, entrants: list[Entrant]) -> None:
+    for entrant in entrants:
+        if not any(case.offers(entrant.needs) for case in suite.cases):
+            lacking = "other white lightings" if entrant.needs == "lightings" else "depth"
+            raise InputError(f"{entrant.name} needs {lacking}, which this data does not have.")
 
 
 def _protocol(
     suite: Suite, entrants: list[Entrant], data: Path, side_px: int, timeout_s: float
 ) -> dict[str, Any]:
-    versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
     return {
         "data": str(data),
         "layout": suite.layout,
@@ -135,54 +117,9 @@ def _protocol(
         "timeout_s": timeout_s,
         "intervals": "95%, by bootstrap over scenes",
         "methods": {entrant.name: entrant.source for entrant in entrants},
-        "versions": versions | {"python": platform.python_version()},
+        "versions": VERSIONS | {"python": platform.python_version()},
         "notes": list(suite.notes),
     }
-
-
-def _jobs(
-    suite: Suite, entrants: list[Entrant], slots: Slots, side_px: int
-) -> list[tuple[str, bytes, Entries]]:
-    """One for each case with results still to come. It clears their slots."""
-    packed = {entrant.name: cloudpickle.dumps(entrant) for entrant in entrants}
-    jobs = []
-    for case in suite.cases:
-        due = []
-        for entrant in entrants:
-            slot = slots[case.name, entrant.name]
-            if (kept := slot.load()) and not kept.error and slot.truth_entry.load():
-                continue
-            slot.record.unlink(missing_ok=True)
-            if case.offers(entrant.needs):
-                due.append(entrant)
-            else:
-                slot.save(Outcome(error=f"The case offers no {entrant.needs}."))
-        if due:
-            lightings = any(entrant.takes_lightings for entrant in due)
-            task = {"case": case, "side_px": side_px, "lightings": lightings, "measures": suite.measures}
-            entries = [(packed[entrant.name], slots[case.name, entrant.name]) for entrant in due]
-            jobs.append((case.name, cloudpickle.dumps(task), entries))
-    return jobs
-
-
-def _await(submitted: list[futures.Future[None]], slots: Slots, progress: Progress) -> None:
-    running, missing = set(submitted), list(slots.values())
-    while True:
-        missing = [slot for slot in missing if not slot.record.exists()]
-        progress("Scoring methods", len(slots) - len(missing), len(slots))
-        if not running:
-            return
-        finished, running = futures.wait(running, 0.25, futures.FIRST_EXCEPTION)
-        for future in finished:
-            try:
-                future.result()
-            except AnalysisError:
-                raise
-            except Exception as error:
-                raise FileError(
-                    f"A worker or the scheduler was lost ({error!r}).",
-                    "Finished results are kept; run the same command again.",
-                ) from error
 
 
 def _stored(slot: Slot) -> Outcome:

@@ -5,17 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analysis.arrays import Image, Plane
-from analysis.decompose.method import Inputs
+from analysis.decompose.method import Inputs, require_size
 from analysis.decompose.resample import resized
-from analysis.decompose.run import require_size
+from analysis.decompose.scores import AVERAGE, DISPLAY_METRICS, LAYERS
 from analysis.decompose.working import resized_inputs
 from analysis.errors import InputError
-
-LAYERS = ("reflectance", "shading")
-AVERAGE = "average"
-ILLUMINATION = "illumination"
-DISPLAY_METRICS = ("si-mse", "chen-lmse", "dssim")
-"""Defined on sRGB-encoded layers. The others take linear ones."""
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import numpy as np
 
 from analysis import files, images
 from analysis.arrays import Array, Image
-from analysis.decompose.method import Decomposition, Inputs
-from analysis.decompose.registry import DEFAULT, METHODS, Need, method_name
-from analysis.decompose.run import decompose, require_size
+from analysis.decompose.method import Decomposition, Inputs, require_size
+from analysis.decompose.registry import DEFAULT, METHODS, Need, method_name, method_named
+from analysis.decompose.run import decompose
 from analysis.errors import InputError
 from analysis.images import preview
 from analysis.images.preview import CameraColours
@@ -54,12 +54,12 @@ def decompose_files(
 ) -> Decomposition:
     """Write both layers, a preview and a record of how they were made into `output`.
 
-    Several images are a focal stack for `rgbf`; for Weiss's methods, the image and then its other lightings.
+    Several images are a focal stack for `rgbf`; for other methods, the image and then its other lightings.
     """
     name = method_name(method)
-    needs = METHODS[name].needs
+    needs = method_named(name).needs
     found = _list_inputs(paths, needs)
-    if len(found) != 1 and needs not in ("focus", "lightings"):
+    if len(found) != 1 and needs not in ("focus", "lightings") and name in METHODS:
         raise InputError(
             f"{name} takes one image, not {len(found)}: there are several images in {', '.join(map(str, paths))}.",
             Text(
@@ -78,7 +78,7 @@ def decompose_files(
     fusing = needs == "focus" and len(found) > 1
     written = [output / each for each in OUTPUTS if fusing or each != fused_path.name]
     images.refuse_overwriting(written, [*(page.path for page in found), depth, mask])
-    images.require_memory(found[0], METHODS[name].bytes_per_pixel)
+    images.require_memory(found[0], method_named(name).bytes_per_pixel)
 
     known_mask = images.read_drawn_mask(mask) if mask else None
     known_depth = images.read_depth(depth) if depth else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from analysis.arrays import Array, Image, Mask, Plane
+from analysis.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -35,3 +36,11 @@ class Decomposition:
     shading: Image
     parameters: dict[str, Any] = field(default_factory=dict)
     """Plain JSON values, recorded with the output."""
+
+
+def require_size(name: str, array: Array, image: Array, remedy: str = "") -> None:
+    if array.shape[:2] != image.shape[:2]:
+        (rows, columns), (image_rows, image_columns) = array.shape[:2], image.shape[:2]
+        raise InputError(
+            f"{name} is {columns}x{rows}, but the image is {image_columns}x{image_rows}.", remedy
+        )

@@ -1,10 +1,11 @@
-"""The built-in methods by name. A method's module is imported only when it runs."""
+"""Methods by name or address. A method's module is imported only when it runs."""
 
 import importlib
 import inspect
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from analysis.decompose import outside
 from analysis.errors import InputError
 
 Need = Literal["depth", "lightings", "focus"]
@@ -27,6 +28,11 @@ class BuiltIn:
         """The parameters that a caller may set."""
         parameters = inspect.signature(self.load()).parameters.values()
         return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+class _Outside(BuiltIn):
+    def load(self) -> Any:
+        return outside.load(self.module)
 
 
 DEFAULT = "default"
@@ -56,8 +62,15 @@ METHODS = {
 
 
 def method_name(text: str) -> str:
-    """The registered spelling of a name such as `Colour_Retinex`."""
+    """The registered spelling of a name such as `Colour_Retinex`. An address stays as it is."""
+    if ":" in text:
+        return text.strip()
     name = text.strip().lower().replace("_", "-").replace("colour", "color").replace("grey", "gray")
     if name not in METHODS:
-        raise InputError(f"{text!r} is not a method.", f"Use one of {', '.join(METHODS)}.")
+        raise InputError(f"{text!r} is not a method.", f"Use {', '.join(METHODS)}, or module:Name.")
     return name
+
+
+def method_named(name: str) -> BuiltIn:
+    """By its `method_name`."""
+    return METHODS.get(name) or _Outside(name, "", "An outside method")

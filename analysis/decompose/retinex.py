@@ -7,9 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from analysis.arrays import Array, Image, Mask, Plane
-from analysis.decompose.method import Decomposition, Inputs
+from analysis.decompose.method import Decomposition, Inputs, require_size
 from analysis.decompose.resample import channel_mean, resized
-from analysis.decompose.run import require_size
 from analysis.decompose.working import NEIGHBOURS, counted, layers, reduced
 from analysis.sparse import solve_spd
 

@@ -1,5 +1,6 @@
-"""Running a built-in method on arrays."""
+"""Running a method on arrays."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from analysis.arrays import Array
-from analysis.decompose.method import Decomposition, Inputs
-from analysis.decompose.registry import DEFAULT, METHODS, method_name
-from analysis.errors import InputError
+from analysis.decompose.method import Decomposition, Inputs, require_size
+from analysis.decompose.registry import DEFAULT, METHODS, method_name, method_named
+from analysis.decompose.returned import as_decomposition
+from analysis.errors import AnalysisError, InputError
 from analysis.remedies import Argument, Task, Text
 
 _REMEDIES = {
@@ -22,12 +24,12 @@ _REMEDIES = {
 
 
 def decompose(inputs: Inputs, method: str = DEFAULT, **parameters: Any) -> Decomposition:
-    """Check the inputs and run the named method. Negative values count as black.
+    """Check the inputs and run a built-in method, or `module:Name` or `file.py:Name`. Negative values count as black.
 
     `rgbf` takes depth in place of focus, and then simulates the focal stack as its paper does.
     """
     name = method_name(method)
-    entry = METHODS[name]
+    entry = method_named(name)
     defaults = entry.defaults()
     if unknown := parameters.keys() - defaults.keys():
         raise InputError(
@@ -38,17 +40,16 @@ def decompose(inputs: Inputs, method: str = DEFAULT, **parameters: Any) -> Decom
         inputs = replace(inputs, focus=_simulated_focus(inputs.image, inputs.depth))
     if entry.needs and ((given := getattr(inputs, entry.needs)) is None or len(given) == 0):
         raise InputError(f"{name} needs {entry.needs}.", _REMEDIES[entry.needs])
-    with threadpool_limits(1, "blas"):  # on vectors this short its threads only spin
-        result: Decomposition = entry.load()(inputs, **parameters)
+    if name in METHODS:
+        with threadpool_limits(1, "blas"):  # on vectors this short its threads only spin
+            result: Decomposition = entry.load()(inputs, **parameters)
+    else:
+        try:
+            result = as_decomposition(entry.load()(deepcopy(inputs), **parameters), inputs)
+        except (Exception, SystemExit) as error:
+            reason = str(error) if isinstance(error, AnalysisError) else f"{type(error).__name__}: {error}"
+            raise InputError(f"{name} failed.", reason) from error
     return replace(result, parameters=defaults | parameters | result.parameters)
-
-
-def require_size(name: str, array: Array, image: Array, remedy: str = "") -> None:
-    if array.shape[:2] != image.shape[:2]:
-        (rows, columns), (image_rows, image_columns) = array.shape[:2], image.shape[:2]
-        raise InputError(
-            f"{name} is {columns}x{rows}, but the image is {image_columns}x{image_rows}.", remedy
-        )
 
 
 def _checked(inputs: Inputs) -> Inputs:

@@ -1,6 +1,7 @@
 """A dataset's focus pass: fused, registered to the color pass, decomposed and scored."""
 
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -15,13 +16,13 @@ from analysis.decompose.files import PREVIEW_WIDTH, shown, side_by_side
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.resample import resized
 from analysis.decompose.run import decompose
+from analysis.decompose.scores import LAYERS, exposed, scores
 from analysis.decompose.working import reduced
 from analysis.errors import InputError, QualityError
 from analysis.focus import align
 from analysis.focus.fusion import Fusion, fuse_stack
 from analysis.focus.stack import Stack
 from analysis.images import preview, srgb
-from analysis.metrics import METRICS
 from analysis.progress import Progress, silent
 from analysis.shots import Shot, develop_shots, scene_flip, shot_of
 from analysis.truth.scene import Truth, stored_truth
@@ -116,7 +117,7 @@ def _build(
     inputs = Inputs(small, mask, focus=focus)
     try:
         results = {name: decompose(inputs, name) for name in (SCORED_METHODS if truth else ["rgbf"])}
-        scores = _scores(results, truth, condition, seen) if truth else {}
+        scored = _scores(results, truth, condition, seen) if truth else {}
     except InputError as error:
         return {"note": f"The bracket under {condition} was not decomposed. {error}"}
 
@@ -134,7 +135,7 @@ def _build(
     )
     for path, pixels in zip(_results(out, condition), contents, strict=True):
         images.write_image(path, pixels)
-    return found | {"parameters": result.parameters, "scores": scores}
+    return found | {"parameters": result.parameters, "scores": scored}
 
 
 def _registration(fusion: Fusion, color: Shot | None, condition: str) -> tuple[Array, dict[str, object]]:
@@ -164,15 +165,10 @@ def _scores(
 ) -> dict[str, dict[str, float]]:
     layers, shape = truth[condition], results["rgbf"].shading.shape[:2]
     mask = _shrunk(seen & layers.mask & truth.objects, shape)
-    true = {name: resized(getattr(layers, name), shape) for name in ("reflectance", "shading")}
-    return {
-        method: {
-            f"{name} {metric}": METRICS[metric](layer, getattr(result, name), mask)
-            for name, layer in true.items()
-            for metric in SCORED_METRICS
-        }
-        for method, result in results.items()
-    }
+    true = {name: exposed(resized(getattr(layers, name), shape), mask) for name in LAYERS}
+    measures = list(product(LAYERS, SCORED_METRICS))
+    found = {method: scores(result, true, mask, measures) for method, result in results.items()}
+    return {method: {" ".join(m): own["/".join(m)] for m in measures} for method, own in found.items()}
 
 
 def _shrunk(mask: Mask, shape: tuple[int, ...]) -> Mask:

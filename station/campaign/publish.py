@@ -14,11 +14,12 @@ from analysis.products.export.manifest import ExportedScene
 from analysis.products.export.write import Export, earlier_manifest, open_export
 from analysis.products.report.page import write_index
 from analysis.progress import Progress, silent
+from analysis.remedies import Task, Text, joined
 from analysis.truth import load_truth
 from analysis.truth.build import has_truth_passes, refuse_failed
 from analysis.truth.sources import require_sound_records
 from analysis.truth.wanted import recall_joint, wanted_key
-from analysis.workers.executors import open_executor
+from analysis.workers.cluster import open_cluster
 from station.campaign.rules import refuse_blank_reason
 
 
@@ -43,7 +44,7 @@ def build_truths(
     ready = (scene for scene in _campaign(dataset) if has_truth_passes(scene) or scene.brackets())
     scenes = [dataset.scene(name)] if name is not None else list(ready)
     if not scenes:
-        raise InputError("No scene has both a gray and a color pass yet.", "See `station status`.")
+        raise InputError("No scene has both a gray and a color pass yet.", Text("See ", Task.STATUS, "."))
     built, errors = [], []
     for scene, outcome in zip(
         scenes, _outcomes(scenes, options, joint, override, scheduler, progress), strict=True
@@ -57,7 +58,7 @@ def build_truths(
         write_index(dataset)
     if errors:
         others = " The other scenes were built." if built else ""
-        raise type(errors[0])("\n".join(error.cause for error in errors) + others, errors[0].remedy)
+        raise type(errors[0])(joined("\n", (error.cause for error in errors)) + others, errors[0].remedy)
     return built
 
 
@@ -72,7 +73,7 @@ def _outcomes(
     if scheduler is None:
         yield from (_build(scene, options, joint, override, progress) for scene in scenes)
         return
-    with open_executor(scheduler) as executor:
+    with open_cluster(scheduler) as executor:
         jobs = [executor.submit(_build, scene, options, joint, override) for scene in scenes]
         for done, job in enumerate(jobs):
             progress("Building on the cluster", done, len(jobs))
@@ -110,7 +111,7 @@ def export_truths(
         require_sound_records(scene)
     # A refusal makes no folder. Under the lock it is all asked again, since another writer may have taken long.
     if earlier_manifest(dataset, out) is None and not _asked_for(dataset, name, srgb, override, progress)[0]:
-        raise InputError("No scene has both a gray and a color pass yet.", "See `station status`.")
+        raise InputError("No scene has both a gray and a color pass yet.", Text("See ", Task.STATUS, "."))
     with open_export(dataset, out) as export:
         before = export.manifest.scenes
         ready = [scene for scene in _campaign(dataset) if has_truth_passes(scene)]
@@ -147,7 +148,9 @@ def _asked_for(
     for scene in dataset.scenes() if name is None else [dataset.scene(name)]:
         if scene.record.abandoned_utc:
             if name is not None:
-                raise InputError(f"{scene.name} is abandoned.", "`station abandon --undo` takes it up again.")
+                raise InputError(
+                    f"{scene.name} is abandoned.", Text("Bring it back with ", Task.TAKE_UP, ".")
+                )
             notes.append(f"{scene.name} is left out: it was abandoned.")
         elif name is None and not has_truth_passes(scene):
             notes.append(f"{scene.name} is left out: it needs a finished gray and color pass.")
@@ -157,7 +160,7 @@ def _asked_for(
             except QualityError as error:
                 if name is not None or override is None:
                     raise
-                notes.append(f"{scene.name} is left out. {error}")
+                notes.append(f"{scene.name} is left out. " + str(error))
                 continue
             refuse_failed(scene, truth.record.failures, override)
             asked.append(Contents.of(truth, srgb=srgb, override=override, progress=progress))

@@ -12,7 +12,8 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QProcess, QTimer, Signal
 
-from station.gui.work.messages import HEADER, STOPPED, Command, Ended, Failure, Order, Run
+from analysis.workers.process import HEADER
+from station.gui.work.messages import STOPPED, Command, Ended, Failure, Order, Run
 
 _GRACE_MS = 700
 _REAP_MS = 3000

@@ -174,3 +174,34 @@ def test_the_scale_of_a_layer_does_not_change_its_display_scores(tmp_path):
     method = from_function("scaled", lambda inputs: (truth[0] / 1000, truth[1] * 255))
     report = run_benchmark(tmp_path / "frame", tmp_path / "out", [method])
     assert [cell.mean for cell in report.tables[0].rows["scaled"]] == pytest.approx([0] * 9, abs=1e-6)
+
+
+MODEL = """
+import os
+
+class Model:
+    def __init__(self):
+        with open(os.path.join(os.path.dirname(__file__), "loads"), "a") as file:
+            file.write("x")
+
+    def __call__(self, inputs, *, share=0.5):
+        return inputs.image ** (1 - share), inputs.image**share
+"""
+
+
+def test_a_model_is_loaded_once_for_each_worker(mit_like, tmp_path, monkeypatch):
+    (tmp_path / "my_model.py").write_text(MODEL)
+    monkeypatch.syspath_prepend(tmp_path)
+    means = averages(run_benchmark(mit_like("a", "b", "c"), tmp_path / "out", ["my_model:Model"], workers=1))
+    assert means["my_model:Model"].mean == pytest.approx(means["square-root"].mean)
+    assert (tmp_path / "loads").read_text() == "x"
+
+
+def test_an_outside_method_decomposes_a_file(mit_like, cli, tmp_path):
+    (tmp_path / "model.py").write_text(MODEL)
+    asked = "decompose", mit_like("a") / "data/a/diffuse.png", "-o", tmp_path / "out", "--method"
+    assert cli(*asked, f"{tmp_path}/model.py:Model", "--set", "share=0").code == 0
+    assert (images.read_image(tmp_path / "out/shading.tif") == 1).all()
+    for address, cause in ((f"{tmp_path}/model.py:Other", "Cannot load"), ("math:sqrt", "TypeError")):
+        outcome = cli(*asked, address)
+        assert (outcome.code, cause in outcome.err) == (2, True)

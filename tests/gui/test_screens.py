@@ -273,7 +273,7 @@ def test_comparing_methods_and_the_benchmark(pilot, gray_station):
     pilot.click("Decompose")
     pilot.settle()
     assert all(viewer.picture for viewer in page.compare.panes.viewers[:6])
-    score = f"{page.compare.tried['gray-light'].trial.scores['reflectance']:.4f}"
+    score = f"{page.compare.tried['gray-light'].scores['reflectance']:.4f}"
     assert page.compare.panes.viewers[1].title.endswith(score)
 
     page.tabs.setCurrentWidget(page.benchmark)

@@ -147,7 +147,7 @@ class CompareTab(PictureTab):
     def show_condition(self, condition: str) -> None:
         for choice in self.methods:
             set_tip(choice, METHODS[choice.value or DEFAULT].summary)
-        call = partial(scoring.tried, self.workspace.station.dataset, self.scene, condition)
+        call = partial(scoring.tried, self.workspace.station.dataset, self.scene, condition, self._chosen())
         self.workspace.read(call, self._show_tried, key="tried")
 
     def _show_tried(self, tried: dict[str, Tried]) -> None:
@@ -165,7 +165,7 @@ class CompareTab(PictureTab):
         )
         if found is None:
             return title, "Press Decompose."
-        score = f"  ·  LMSE {found.trial.scores[layer]:.4f}" if found.trial.scores else ""
+        score = f"  ·  LMSE {found.scores[layer]:.4f}" if found.scores else ""
         return title + score, found.layers[layer]
 
     def _chosen(self) -> list[str]:
@@ -173,8 +173,11 @@ class CompareTab(PictureTab):
 
     def _run(self) -> None:
         chosen = list(dict.fromkeys(self._chosen()))
-        due = [name for name in chosen if name not in self.tried] or chosen
         call = partial(
-            scoring.try_methods, self.workspace.station.dataset, self.scene, self.condition.value or "", due
+            scoring.try_methods,
+            self.workspace.station.dataset,
+            self.scene,
+            self.condition.value or "",
+            chosen,
         )
         self.workspace.run(self.workspace.lanes.analysis, f"Decomposing {self.scene}", call)

@@ -1,6 +1,5 @@
 """The operator as a worker sees them: at the other end of a pipe."""
 
-import pickle
 import threading
 import time
 import traceback
@@ -8,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any
 
 from analysis import memory
 from analysis.errors import AnalysisError
@@ -17,7 +16,6 @@ from drivers.errors import DeviceError
 from station.campaign.rules import Misplaced
 from station.gui.words import plain
 from station.gui.work.messages import (
-    HEADER,
     STOPPED,
     Command,
     Failure,
@@ -35,11 +33,10 @@ _PROGRESS_INTERVAL_S = 0.05
 
 
 class Link(Operator):
-    output: BinaryIO
+    send: Callable[[object], None]
 
     def __init__(self) -> None:
         super().__init__()
-        self._sending = threading.Lock()
         self._news = threading.Condition()
         self._progressed: tuple[str, float] = ("", 0.0)
         self.reset()
@@ -52,12 +49,6 @@ class Link(Operator):
         self._paused = self._stopping = self._enough = False
         self._confirmed: bool | None = None
         self._commands: deque[Command] = deque()
-
-    def send(self, message: object) -> None:
-        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-        with self._sending:
-            self.output.writelines((HEADER.pack(len(data)), data))
-            self.output.flush()
 
     def hear(self, message: Order | Command) -> None:
         with self._news:

@@ -1,13 +1,10 @@
 """What the application and a worker say to each other."""
 
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-HEADER = struct.Struct("!Q")
-"""The length of the pickle that follows, so that the application reads only whole ones."""
 Order = Literal["pause", "resume", "stop", "confirmed", "declined", "enough"]
 
 

@@ -1,28 +1,34 @@
 import json
 import os
+import pickle
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
+import psutil
 import pytest
 
 from analysis.benchmark.entrants import from_function
 from analysis.benchmark.run import run_benchmark
 from analysis.errors import FileError, InputError
-from analysis.workers import executors
+from analysis.workers import cluster as dask
+from analysis.workers.process import Worker
 from benchmarks.simulated import capture
 
 UNGUARDED = """
 import threading
-from analysis.workers.executors import open_executor
-from analysis.lighting import single_lights
+from functools import partial
+from analysis.workers.pool import open_pool
+from analysis.workers.process import Worker
 
 def work():
-    with open_executor(workers=1) as executor:
-        print(executor.submit(single_lights, "OB").result())
+    with open_pool(workers=1) as submit:
+        print(submit(Worker.call, partial(int, "11", base=8), 100).result())
 
 thread = threading.Thread(target=work)
 thread.start()
@@ -35,26 +41,45 @@ def test_workers_start_from_a_thread_of_an_unguarded_script_beside_a_users_modul
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
     (tmp_path / "script.py").write_text(UNGUARDED)
     done = subprocess.run([sys.executable, "-P", "script.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == "('ON', 'NB')\n", done.stderr
+    assert done.stdout == "9\n", done.stderr
 
 
-def test_workers_end_when_their_parent_is_killed():
+def test_workers_end_when_their_parent_is_killed(tmp_path):
     script = (
-        "import os; from analysis.executors import open_executor\n"
-        "with open_executor(workers=1) as pool:\n"
-        "    print(pool.submit(os.getpid).result(), flush=True); os.kill(os.getpid(), 9)"
+        "import os; from analysis.workers.process import Worker\n"
+        "print((worker := Worker([], {})).call(os.getpid, 100), flush=True); os.kill(os.getpid(), 9)"
     )
-    # The output ends only once the worker, which shares it, has gone too.
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
-    assert (done.returncode, done.stdout.strip().isdigit()) == (-9, True)
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, env=os.environ | {"TMPDIR": tmp_path}
+    )
+    assert done.returncode == -9
+    assert_ends(int(done.stdout))
+
+
+def test_a_worker_that_died_while_idle_is_replaced():
+    worker, job = Worker([], {}), pickle.dumps(os.getpid)
+    worker.hold("pid", job, 100)
+    os.kill(first := worker.call(os.getpid, 100), signal.SIGKILL)
+    assert_ends(first)
+    worker.hold("pid", job, 100)
+    assert worker.call(os.getpid, 100) != first
+    worker.dismiss()
+
+
+def assert_ends(pid):
+    deadline = time.monotonic() + 20
+    with suppress(psutil.NoSuchProcess):
+        while psutil.Process(pid).status() != psutil.STATUS_ZOMBIE or psutil.Process(pid).num_threads() > 1:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
-    monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 0.3)
+    monkeypatch.setattr(dask, "CONNECT_TIMEOUT_S", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
-        with pytest.raises(InputError, match=f"Cannot reach .* {address}"), executors.open_executor(address):
+        with pytest.raises(InputError, match=f"Cannot reach .* {address}"), dask.open_cluster(address):
             pass
 
 
@@ -80,11 +105,11 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, mit_like, tmp_path, monkeypatch):
-    monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 120)
+    monkeypatch.setattr(dask, "CONNECT_TIMEOUT_S", 120)
     (address, workers, _), data, gate = cluster, mit_like("a", "b", "c"), tmp_path / "gate"
 
     def held(inputs):
-        (tmp_path / f"busy.{os.getppid()}").touch()
+        (tmp_path / f"busy.{os.getppid()}").write_text(str(os.getpid()))
         while not gate.exists():
             time.sleep(0.05)
         return inputs.image**0.3, inputs.image**0.7
@@ -100,18 +125,20 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, mit_like,
     remote = run_benchmark(data, tmp_path / "remote", methods, scheduler=address, progress=kill_a_busy_worker)
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
     assert not remote.failures
+    for pid in filter(None, map(Path.read_text, tmp_path.glob("busy.*"))):
+        assert_ends(int(pid))
     assert remote.tables == run_benchmark(data, tmp_path / "local", methods).tables
 
 
 @pytest.mark.parametrize("lost", ["worker", "scheduler"])
 def test_the_jobs_of_a_lost_cluster_fail_by_name(cluster, monkeypatch, capfd, lost):
-    monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 120)
+    monkeypatch.setattr(dask, "CONNECT_TIMEOUT_S", 120)
     address, workers, scheduler = cluster
     with pytest.raises(FileError, match=f"cluster at {address} .*(worker|scheduler)"):  # noqa: SIM117
-        with executors.open_executor(address) as executor:
+        with dask.open_cluster(address) as executor:
             assert executor.submit(int, "11", base=8).result() == 9
             job = executor.submit(time.sleep, 200)
-            monkeypatch.setattr(executors, "PATIENCE_S", 1.0)
+            monkeypatch.setattr(dask, "PATIENCE_S", 1.0)
             for process in workers if lost == "worker" else [scheduler]:
                 process.kill()
             job.result()
@@ -119,7 +146,7 @@ def test_the_jobs_of_a_lost_cluster_fail_by_name(cluster, monkeypatch, capfd, lo
 
 
 def test_truth_on_a_cluster_equals_truth_built_here(cluster, tiny, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(executors, "CONNECT_TIMEOUT_S", 120)
+    monkeypatch.setattr(dask, "CONNECT_TIMEOUT_S", 120)
     for scene in ("a", "b"):
         capture(tiny, scene, ("gray", "color"))
     here = shutil.copytree(tiny.folder, tmp_path / "here")

@@ -1,13 +1,11 @@
-"""Where jobs run: this computer's cores, or a Dask cluster. Both are a `concurrent.futures.Executor`."""
+"""A Dask cluster as a `concurrent.futures.Executor`."""
 
 import logging
-import os
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, InvalidStateError
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -16,53 +14,6 @@ from analysis.errors import FileError, InputError
 CONNECT_TIMEOUT_S = 10
 PATIENCE_S = 20.0
 """How long a cluster may be silent or without workers. A nanny restarts a worker well within it."""
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-
-
-def open_executor(
-    scheduler: str | None = None, workers: int | None = None
-) -> AbstractContextManager[Executor]:
-    """Worker processes here (`workers` of them, by default one per core), or the cluster at `scheduler`.
-
-    Leaving the block by an exception stops the jobs that are still running here and withdraws those on a
-    cluster. A cluster's workers must have this package and see the same files at the same absolute paths.
-    If it loses its scheduler or its last worker, the jobs that are left fail with a `FileError`.
-    """
-    if workers is not None and workers < 1:
-        raise InputError(f"Cannot run with {workers} workers.", "Ask for at least one.")
-    return _cluster(scheduler) if scheduler else _local(workers)
-
-
-@contextmanager
-def _local(workers: int | None) -> Iterator[Executor]:
-    import loky
-
-    cores = loky.cpu_count()
-    workers = workers or cores
-    environment = dict.fromkeys(_THREAD_VARIABLES, str(max(1, cores // workers)))
-    environment["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin, and starve the other workers
-    environment["PYTHONSAFEPATH"] = "1"  # a file in the current folder must not stand in for a library
-    executor = loky.ProcessPoolExecutor(
-        workers, env=environment, initializer=_follow_parent, initargs=(os.getpid(),)
-    )
-    try:
-        yield executor
-    except BaseException:
-        executor.shutdown(kill_workers=True)
-        raise
-    executor.shutdown()
-
-
-def _follow_parent(parent_pid: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and ends when the parent does, even if that was killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent_pid:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
@@ -78,19 +29,23 @@ def _without_dask_tracebacks() -> Iterator[None]:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Executor]:
+def open_cluster(address: str, at_end: Callable[[], None] = lambda: None) -> Iterator[Executor]:
+    """Its workers must have this package and see the same files at the same paths. Each runs `at_end` last.
+
+    If it loses its scheduler or its last worker, the jobs that are left fail with a `FileError`.
+    """
     try:
         from distributed import Client
     except ImportError as error:
         raise InputError(
-            "--scheduler needs Dask, which is not installed.", "Install 'intrinsic-station[cluster]'."
+            "A cluster needs Dask, which is not installed.", "Install 'intrinsic-station[cluster]'."
         ) from error
     try:
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address}: {error}.",
-            "Give the address that `dask scheduler` printed, or leave --scheduler out to run here.",
+            "Give the address that `dask scheduler` printed, or none to run here.",
         ) from error
     with _without_dask_tracebacks(), client:
         try:
@@ -105,6 +60,8 @@ def _cluster(address: str) -> Iterator[Executor]:
             executor.shutdown()
         finally:
             executor.stop_watching()
+            with suppress(Exception):  # a closed client fails in many ways
+                client.run(at_end, on_error="ignore", callback_timeout=CONNECT_TIMEOUT_S)
 
 
 class _Watched(Executor):

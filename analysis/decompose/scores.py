@@ -1,0 +1,50 @@
+"""Scoring a decomposition against true layers: the one way, for the benchmark, the window and the reports."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from analysis.arrays import Array, Mask
+from analysis.decompose.method import Decomposition
+from analysis.errors import InputError
+from analysis.images import preview, srgb
+from analysis.metrics import METRICS
+
+LAYERS = ("reflectance", "shading")
+AVERAGE = "average"
+ILLUMINATION = "illumination"
+DISPLAY_METRICS = ("si-mse", "chen-lmse", "dssim")
+"""Defined on sRGB-encoded layers. The others take linear ones."""
+MAX_EXPOSURE_RATIO = 4
+
+
+def scores(
+    result: Decomposition, truth: Mapping[str, Array], mask: Mask | None, measures: Sequence[tuple[str, str]]
+) -> dict[str, float]:
+    """By `layer/metric`, for each such pair in `measures`. The true layers are linear, with white at 1."""
+    found = {}
+    for layer, metric in measures:
+        true, estimate = truth[layer], result.reflectance if layer == "reflectance" else result.shading
+        if metric in DISPLAY_METRICS:
+            true, estimate = srgb.encode(true), srgb.encode(_exposed_like(true, estimate, mask))
+        found[f"{layer}/{metric}"] = METRICS[metric](true, estimate, mask)
+        if all(f"{each}/{metric}" in found for each in LAYERS):
+            found[f"{AVERAGE}/{metric}"] = sum(found[f"{each}/{metric}"] for each in LAYERS) / 2
+    if not np.isfinite(list(found.values())).all():
+        raise InputError("Its layers are too large to be scored.")
+    return found
+
+
+def exposed(layer: Array, mask: Mask) -> Array:
+    """A captured layer with its white at 1."""
+    valid = layer[::3, ::3][mask[::3, ::3]]
+    return np.asarray(np.maximum(layer, 0) / (preview.white_point(valid[None]) if valid.size else 1))
+
+
+def _exposed_like(truth: Array, estimate: Array, mask: Mask | None) -> Array:
+    """The sRGB curve is no pure power, so a layer on a far-off scale would be scored for its scale."""
+    true_white, white = (
+        preview.white_point(layer if mask is None else layer[mask][None]) for layer in (truth, estimate)
+    )
+    ratio = true_white / white
+    return estimate if 1 / MAX_EXPOSURE_RATIO <= ratio <= MAX_EXPOSURE_RATIO else estimate * np.float32(ratio)

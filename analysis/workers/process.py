@@ -1,0 +1,148 @@
+"""A worker process, from both sides. Pickles come in on its stdin, and go out on its stdout behind a `HEADER`."""
+
+import fcntl
+import os
+import pickle
+import select
+import signal
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any
+
+from analysis.errors import AnalysisError
+
+HEADER = struct.Struct("!Q")
+"""The length of the pickle that follows, so that an event loop reads only whole ones."""
+_PIPE_BYTES = 1 << 20
+
+held: dict[str, Any] = {}
+"""In a worker, what `Worker.hold` has made."""
+
+
+def connect(hear: Callable[[Any], object]) -> Callable[[object], None]:
+    """Make this process a worker. A thread hands each message to `hear`; the function returned sends one.
+
+    When the parent is gone, however it went, so are this process and all that it started.
+    """
+    with suppress(PermissionError):  # it leads a session already
+        os.setsid()
+    orders, output, sending = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), threading.Lock()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # whatever a library prints stays out of the messages
+    with suppress(PermissionError):
+        fcntl.fcntl(output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+    def listen() -> None:
+        try:
+            while True:
+                hear(pickle.load(orders))
+        finally:
+            os.killpg(0, signal.SIGKILL)
+
+    def send(message: object) -> None:
+        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        with sending:
+            output.writelines((HEADER.pack(len(data)), data))
+            output.flush()
+
+    threading.Thread(target=listen, daemon=True).start()
+    return send
+
+
+class WorkerLost(AnalysisError):
+    """The process crashed, or was ended for taking too long. The remedy is what it last printed."""
+
+
+class Worker:
+    """Runs calls in a process that lasts from one to the next, and starts another when it is lost."""
+
+    def __init__(self, import_paths: list[str], environment: Mapping[str, str]) -> None:
+        # -P keeps the current folder, which may hold an analysis.py, off the module path.
+        self._command = [sys.executable, "-P", "-m", "analysis.workers", *import_paths]
+        self._environment = {**os.environ, **environment}
+        self._process: subprocess.Popen[bytes] | None = None
+        self._held: dict[str, bytes] = {}
+        self._resources, self._changing, self._dismissed = ExitStack(), threading.RLock(), False
+
+    def hold(self, name: str, pickled_call: bytes, timeout_s: float) -> None:
+        """Have its result in the process's `held[name]`. Only the process opens the call, and only once."""
+        if self._running().poll() is not None:
+            self._end()  # it died while idle, which is no fault of this call
+        if self._held.get(name) != pickled_call:
+            self._held.pop(name, None)
+            self.call(partial(_hold, name, pickled_call), timeout_s)
+            self._held[name] = pickled_call
+
+    def call(self, call: Callable[[], Any], timeout_s: float) -> Any:
+        """Its result, or its `AnalysisError`. Anything else that it raises ends the process."""
+        process, deadline = self._running(), time.monotonic() + timeout_s
+        assert process.stdin and process.stdout
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            self._log.truncate(0)
+            pickle.dump(call, process.stdin)
+            process.stdin.flush()
+            while process.poll() is None and time.monotonic() < deadline:
+                if select.select([process.stdout], [], [], 0.1)[0]:
+                    process.stdout.read(HEADER.size)
+                    if isinstance(result := pickle.load(process.stdout), AnalysisError):
+                        raise result
+                    return result
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(max(0, deadline - time.monotonic()))
+        self._running()  # a dismissal is no fault of the call either
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 500))
+        lost = WorkerLost(
+            _ending(process.poll(), timeout_s), self._log.read().decode(errors="replace").strip()
+        )
+        self._end()
+        raise lost
+
+    def dismiss(self) -> None:
+        """For good, from any thread."""
+        with self._changing:
+            self._dismissed = True
+            self._end()
+
+    def _running(self) -> subprocess.Popen[bytes]:
+        with self._changing:
+            if self._dismissed:
+                raise InterruptedError("The worker was dismissed.")
+            if self._process is None:
+                scratch = self._resources.enter_context(tempfile.TemporaryDirectory())
+                self._log = self._resources.enter_context(tempfile.TemporaryFile("a+b", buffering=0))  # noqa: SIM115
+                self._process = subprocess.Popen(
+                    self._command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=self._log,
+                    env=self._environment | {"TMPDIR": scratch},
+                    start_new_session=True,
+                )
+            return self._process
+
+    def _end(self) -> None:
+        with self._changing, self._resources:
+            process, self._process, self._held = self._process, None, {}
+            if process:
+                with suppress(ProcessLookupError, BrokenPipeError), process:
+                    os.killpg(process.pid, signal.SIGKILL)  # with whatever a call started
+
+
+def _hold(name: str, pickled_call: bytes) -> None:
+    held.pop(name, None)  # never two in memory
+    held[name] = pickle.loads(pickled_call)()
+
+
+def _ending(status: int | None, timeout_s: float) -> str:
+    if status is None:
+        return f"It gave no result within {timeout_s:g} s."
+    if status < 0:
+        return f"Its process was ended by a signal: {signal.strsignal(-status)}."
+    return f"Its process ended with status {status}."
