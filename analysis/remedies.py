@@ -26,7 +26,7 @@ class Task(Enum):
     CREATE = "Station.create()"
     DOCTOR = "Station.doctor()"
     EXPORT = "Station.export()"
-    FUSE = "analysis.focus.fuse()"
+    FUSE = "analysis.focus.fusion.fuse()"
     IMPORT = "Station.import_pass()"
     LIVE = "Station.live()"
     NEW_SETUP = "Station.new_setup()"
@@ -37,7 +37,7 @@ class Task(Enum):
     TRUTH = "Station.truth()"
     UDEV_RULES = "station.doctor.install_udev_rules()"
     UNPAINT = "Station.unpaint()"
-    UPSAMPLE = "analysis.depth.upsample()"
+    UPSAMPLE = "analysis.depth.upsample.upsample()"
     VERIFY = "Station.verify()"
     WITNESSES = "Station.apply_witnesses()"
 

@@ -1,10 +1,12 @@
 """Calibration results as lines of text, for a terminal or a window."""
 
+from functools import singledispatch
 from statistics import median
 
 from analysis.calibration.cameras import OUTLIER_FACTOR
 from analysis.calibration.polarizer import CROSSED_SHARE, degrees_off
 from analysis.calibration.records import (
+    Calibration,
     CameraCalibration,
     ColorCalibration,
     FittedLens,
@@ -14,7 +16,13 @@ from analysis.calibration.records import (
 from analysis.remedies import Text
 
 
-def describe_cameras(result: CameraCalibration) -> list[str]:
+@singledispatch
+def described(result: Calibration) -> list[str]:
+    raise NotImplementedError(type(result))
+
+
+@described.register
+def _cameras(result: CameraCalibration) -> list[str]:
     square = f", squares of {result.square_mm:.3g} mm" if result.square_mm else ""
     lines = [
         f"Board: {result.board[0]}x{result.board[1]} inner corners{square}; {len(result.views)} views used"
@@ -62,7 +70,8 @@ def _lens(name: str, lens: FittedLens) -> list[str]:
     ]
 
 
-def describe_color(result: ColorCalibration) -> list[str]:
+@described.register
+def _color(result: ColorCalibration) -> list[str]:
     worst = max(result.delta_e, key=lambda name: result.delta_e[name])
     return [
         f"Camera RGB to linear sRGB, for {result.camera}:",
@@ -73,7 +82,8 @@ def describe_color(result: ColorCalibration) -> list[str]:
     ]
 
 
-def describe_noise(result: NoiseCalibration) -> list[str]:
+@described.register
+def _noise(result: NoiseCalibration) -> list[str]:
     def percent(values: tuple[float, ...] | None) -> str:
         return " ".join(f"{100 * value:6.3f}" for value in values) if values else " " * 20
 
@@ -93,7 +103,8 @@ def describe_noise(result: NoiseCalibration) -> list[str]:
     ]
 
 
-def describe_polarizer(result: PolarizerCalibration) -> list[str]:
+@described.register
+def _polarizer(result: PolarizerCalibration) -> list[str]:
     lines = [
         f"{name}: {share:.2%} of the highlight is left, at most {degrees_off(share):.1f} degrees off"
         for name, share in result.residuals.items()

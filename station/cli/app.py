@@ -62,7 +62,7 @@ def main(arguments: list[str] | None = None) -> None:
         say(f"Waiting for you: {error}")
         sys.exit(3)
     except (AnalysisError, DeviceError, OSError) as error:
-        from station.campaign.rules import Misplaced
+        from station.api import Misplaced
 
         picture = error.picture if isinstance(error, Misplaced) else None
         say("Error: " + text_of(error) + f" Picture: {picture}" * bool(picture))

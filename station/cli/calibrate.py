@@ -1,7 +1,6 @@
 """`station calibrate`."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +9,7 @@ import typer
 from station.cli.output import DatasetArgument, JsonOption, LinearOption, print_json, say, show
 
 if TYPE_CHECKING:
-    from station.calibrate.session import Calibrated
+    from station.calibrate import Calibrated
 
 app = typer.Typer()
 commands = typer.Typer(no_args_is_help=True)
@@ -43,18 +42,14 @@ def cameras(
     With the devices the board is that of `station calibrate board`, unless you say otherwise. In files its
     corners are counted, and its squares measured if there is depth.
     """
-    from analysis.calibration.board import parse_board
-    from analysis.dataset import Dataset
-    from station.calibrate.cameras import calibrate_cameras
-    from station.calibrate.describe import describe_cameras
+    from station.api import Station
     from station.cli.terminal import TerminalOperator
 
-    stated = parse_board(board, square_mm)
     with TerminalOperator(yes=yes) as operator:
-        kept = calibrate_cameras(
-            Dataset(folder), files or (), board=stated, views=views, setup_id=setup, operator=operator
+        kept = Station(folder).calibrate_cameras(
+            files or (), board=board, square_mm=square_mm, views=views, setup=setup, operator=operator
         )
-    _report(kept, describe_cameras(kept.result), as_json)
+    _report(kept, as_json)
 
 
 @commands.command()
@@ -66,14 +61,12 @@ def color(
     as_json: JsonOption = False,
 ) -> None:
     """The matrix from camera RGB to sRGB, from a ColorChecker. Ground truth stays in camera RGB."""
-    from analysis.dataset import Dataset
-    from station.calibrate.chart import calibrate_color
-    from station.calibrate.describe import describe_color
+    from station.api import Station
     from station.cli.terminal import TerminalOperator
 
     with TerminalOperator(yes=yes) as operator:
-        kept = calibrate_color(Dataset(folder), files or (), linear=linear, operator=operator)
-    _report(kept, describe_color(kept.result), as_json)
+        kept = Station(folder).calibrate_color(files or (), linear=linear, operator=operator)
+    _report(kept, as_json)
 
 
 @commands.command()
@@ -86,14 +79,12 @@ def noise(
     as_json: JsonOption = False,
 ) -> None:
     """Noise against the number of averaged frames, and how many frames a wanted quality takes."""
-    from analysis.dataset import Dataset
-    from station.calibrate.chart import calibrate_noise
-    from station.calibrate.describe import describe_noise
+    from station.api import Station
     from station.cli.terminal import TerminalOperator
 
     with TerminalOperator(yes=yes) as operator:
-        kept = calibrate_noise(Dataset(folder), files or (), snr=snr, frames=frames, operator=operator)
-    _report(kept, describe_noise(kept.result), as_json, undetermined=kept.result.undetermined)
+        kept = Station(folder).calibrate_noise(files or (), snr=snr, frames=frames, operator=operator)
+    _report(kept, as_json, undetermined=kept.result.undetermined)
     say(f"The figure is {kept.path.with_suffix('.svg')}.")
 
 
@@ -102,15 +93,13 @@ def polarizer(
     folder: DatasetArgument, files: Files = None, yes: Yes = False, as_json: JsonOption = False
 ) -> None:
     """Cross the polarizers by a live reading of the highlight on the chrome sphere."""
-    from analysis.dataset import Dataset
-    from station.calibrate.describe import describe_polarizer
-    from station.calibrate.polarizer import calibrate_polarizer
+    from station.api import Station
     from station.cli.null_meter import NullMeter
 
     operator = NullMeter(yes=yes)
     with operator:
-        kept = calibrate_polarizer(Dataset(folder), files or (), operator=operator, watch=operator.watch)
-    _report(kept, describe_polarizer(kept.result), as_json)
+        kept = Station(folder).calibrate_polarizer(files or (), operator=operator, watch=operator.watch)
+    _report(kept, as_json)
     if not kept.result.crossed:
         sys.exit(4)
 
@@ -130,11 +119,13 @@ def print_board(
     say(f"Wrote {output}. Print it at 100% on a laser printer, and glue it to something flat.")
 
 
-def _report(kept: "Calibrated[Any]", lines: Sequence[str], as_json: bool, **derived: Any) -> None:
+def _report(kept: "Calibrated[Any]", as_json: bool, **derived: Any) -> None:
+    from station.calibrate import described
+
     if as_json:
         print_json(kept.result.model_dump() | derived | {"file": kept.path, "unused": kept.unused})
     else:
-        show(*lines)
+        show(*described(kept.result))
     if kept.unused:
         say(f"Stored in {kept.path}, but never applied to this dataset's scenes: {kept.unused}.")
     else:

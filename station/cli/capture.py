@@ -19,8 +19,8 @@ RetakeOption = Annotated[bool, typer.Option("--retake", help="Make a new take; t
 @app.command()
 def demo(folder: DatasetArgument) -> None:
     """Run the whole job on the simulated rig, in a new dataset."""
+    from station.api import run_demo
     from station.cli.terminal import TerminalOperator
-    from station.demo import run_demo
 
     with TerminalOperator(yes=True) as operator:
         report = run_demo(folder, operator)

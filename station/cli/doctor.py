@@ -28,9 +28,9 @@ def doctor(
     ] = False,
 ) -> None:
     """Check every device and the computer, with a remedy for each problem."""
-    from station.doctor import diagnose
+    from station.api import Station
 
-    diagnosis = diagnose(folder)
+    diagnosis = Station(folder).doctor()
     if as_json:
         print_json(diagnosis.as_json())
     else:

@@ -3,8 +3,6 @@ from typing import Annotated
 
 import typer
 
-from analysis.errors import FileError, InputError
-
 app = typer.Typer()
 
 
@@ -16,14 +14,9 @@ def gui(
     ] = False,
 ) -> None:
     """Open the operator's application."""
-    from station.gui import desktop, system
+    from station.gui import desktop
+    from station.gui.launch import launch
 
     if install_desktop:
         return print(f"Wrote {desktop.install_entry()}")
-    if advice := system.advice():
-        raise FileError(advice)
-    if system.platform() is None:
-        raise InputError(system.NO_SCREEN)
-    from station.gui.app import run
-
-    raise typer.Exit(run(folder))
+    raise typer.Exit(launch(folder))

@@ -19,7 +19,7 @@ from station.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from station.campaign.status import SceneStatus
+    from station.api import SceneStatus
 
 app = typer.Typer()
 

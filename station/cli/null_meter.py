@@ -2,7 +2,7 @@
 
 import math
 
-from station.calibrate.polarizer import Reading
+from station.calibrate import Reading
 from station.cli.terminal import TerminalOperator
 
 _DECADES = 4

@@ -20,7 +20,7 @@ from station.gui.dialogs import Dialog
 from station.gui.lanes import ignore
 from station.gui.widgets.basics import Segments, check_box
 from station.gui.words import counted, plain
-from station.gui.work import publishing, reading
+from station.gui.work import publishing
 from station.gui.work.link import link
 from station.gui.workspace import Workspace
 
@@ -29,7 +29,7 @@ PASS_NAMES: dict[Pass, str] = {pass_: pass_.capitalize() for pass_ in PASSES}
 
 def new_scene(workspace: Workspace) -> None:
     def add(name: str) -> None:
-        call = partial(reading.add_scene, workspace.station, name)
+        call = partial(workspace.station.add_scene, name)
         workspace.run(workspace.lanes.rig, f"Adding {name}", call, workspace.choose_scene)
 
     text = "A scene is one arrangement of objects. You photograph it gray, paint it, and photograph it again."

@@ -6,12 +6,12 @@ from PySide6.QtCore import QObject, Signal
 
 from analysis.dataset.records import CameraState
 from analysis.lighting import FILTERS
-from station.doctor.report import Diagnosis
+from station.api import Settings
+from station.doctor import Diagnosis
 from station.gui import theme, words
 from station.gui.theme import Tone
 from station.gui.work.messages import Ended, Failure, Reply
 from station.operator import Reconnecting, Stored
-from station.settings.schema import Settings
 
 CAMERA, LEFT, RIGHT, DEPTH = DEVICES = ("Camera", "Left wheel", "Right wheel", "Depth")
 

@@ -11,7 +11,7 @@ from station.gui.remote import Pending, Remote
 from station.gui.work.link import link
 from station.gui.work.messages import Failure
 from station.gui.workspace import Workspace
-from station.live.session import Controls, LiveFrame, Look, Session, open_session
+from station.live import Controls, LiveFrame, LiveView, Look
 
 _FRAME_S = 1 / 30
 
@@ -22,7 +22,7 @@ class LiveFeed(QObject):
 
     def __init__(self, workspace: Workspace, look: Callable[[], Look]) -> None:
         super().__init__(workspace)
-        self.session: Remote[Session] | None = None
+        self.session: Remote[LiveView] | None = None
         self.controls: Controls | None = None
         """None until the devices are open."""
         self.problem: Failure | None = None
@@ -33,14 +33,14 @@ class LiveFeed(QObject):
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._ask_for_frame)
 
-    def start(self, begin: Callable[[Remote[Session]], Pending[Controls]]) -> None:
+    def start(self, begin: Callable[[Remote[LiveView]], Pending[Controls]]) -> None:
         self.stop()
 
         def closed(failure: Failure) -> None:
             if self.session is session:
                 self.stop(failure)
 
-        opener = partial(open_session, self._workspace.station, link)
+        opener = partial(self._workspace.station.live, link)
         report = partial(dialogs.report, self._workspace.owner)
         self.session = session = Remote(
             self._workspace.lanes.rig, "Live view", opener, on_failure=report, on_closed=closed
@@ -75,7 +75,7 @@ class LiveFeed(QObject):
     def _ask_for_frame(self) -> None:
         if self.session and self.controls and not (self.frozen or self.problem or self._asked_s):
             self._asked_s = time.monotonic()
-            self.session.call(Session.frame, self._look()).then(self._take_frame, self._no_frame)
+            self.session.call(LiveView.frame, self._look()).then(self._take_frame, self._no_frame)
 
     def _take_frame(self, frame: LiveFrame) -> None:
         waited_s, self._asked_s = time.monotonic() - (self._asked_s or 0), None

@@ -1,6 +1,6 @@
 """A scene's next step, as one button."""
 
-from station.campaign.status import SceneStatus
+from station.api import SceneStatus
 from station.gui import actions
 from station.gui.painting import offer_painting
 from station.gui.workspace import Workspace

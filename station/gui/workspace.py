@@ -8,8 +8,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
 
 from analysis.dataset.records import Pass
-from station.api import Checked, Station
-from station.campaign.status import SceneStatus
+from station.api import Changes, Checked, SceneStatus, Settings, Station
 from station.gui import dialogs
 from station.gui.device_states import DeviceStates
 from station.gui.lanes import Job, Lane, Lanes, ignore
@@ -18,8 +17,6 @@ from station.gui.work import reading
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.operator import Notice
-from station.settings.schema import Settings
-from station.settings.writing import Changes
 
 Result = TypeVar("Result")
 SWEEPING_KEY = "sweeping"

@@ -1,1 +1,5 @@
 """Looking and adjusting by hand: what the application shows, computed without Qt."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

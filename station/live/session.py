@@ -1,8 +1,6 @@
 """The rig under the operator's hands: live view, test shots, and putting objects back in place."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -21,7 +19,6 @@ from analysis.raw import average, bayer
 from analysis.shots import develop_shots, scene_flip
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import Exposure
-from station.api import Station
 from station.campaign import rules
 from station.capture.exposure import FIRST_GUESS_S, bright_level, meter, shoot_mosaic
 from station.capture.instructions import instruction
@@ -30,8 +27,7 @@ from station.live import overlays
 from station.live.layer import OVERVIEW_COLUMNS, Layer, false_colour
 from station.live.overlays import Histogram
 from station.live.picture import Box, Picture
-from station.operator import Operator
-from station.rig.opened import Bench, open_bench
+from station.rig.opened import Bench
 
 Source = Literal["camera", "depth", "infrared"]
 Comparison = Literal["none", "onion", "difference"]
@@ -43,8 +39,11 @@ class Look:
     clipping: bool = False
     peaking: bool = False
     comparison: Comparison = "none"
-    """Against the gray pass, after `Session.reposition`."""
+    """Against the gray pass, after `LiveView.reposition`."""
     opacity: float = 0.5
+
+
+_PLAIN = Look()
 
 
 @dataclass(frozen=True)
@@ -80,13 +79,9 @@ class Seated:
     problems: list[Finding]
 
 
-@contextmanager
-def open_session(station: Station, operator: Operator) -> Iterator["Session"]:
-    with station.writing(), open_bench(station.folder, station.settings, operator, "live view") as bench:
-        yield Session(station.dataset, bench)
+class LiveView:
+    """The open devices, as `Station.live` yields them."""
 
-
-class Session:
     def __init__(self, dataset: Dataset, bench: Bench) -> None:
         self._dataset = dataset
         self._bench = bench
@@ -152,7 +147,7 @@ class Session:
         self._controls = replace(self._controls, focus_steps=steps)
         return self._controls
 
-    def frame(self, look: Look) -> LiveFrame:
+    def frame(self, look: Look = _PLAIN) -> LiveFrame:
         if look.source != "camera":
             return self._depth_frame(look.source)
         self._stop_depth()

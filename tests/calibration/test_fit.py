@@ -10,7 +10,7 @@ from analysis.calibration.board import corner_grid
 from analysis.calibration.cameras import fit_cameras
 from analysis.calibration.views import Shot, View
 from analysis.errors import QualityError
-from station.calibrate.describe import describe_cameras
+from station.calibrate.describe import described
 
 SIZES = ((1200, 800), (512, 424))
 MATRICES = (
@@ -100,7 +100,7 @@ def test_a_moved_board_is_dropped_or_else_shows_in_the_uncertainty(count, pixels
 
 def test_a_poor_view_among_many_is_named_and_counts_for_little():
     result = fit_cameras(moved(make_views(), 1.2), (9, 6), 30)
-    assert any(line.startswith("Counts for less: 0-0") for line in describe_cameras(result))
+    assert any(line.startswith("Counts for less: 0-0") for line in described(result))
     assert np.linalg.norm(result.stereo.translation_mm - POSITION_MM) < 1
 
 

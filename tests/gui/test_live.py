@@ -8,8 +8,7 @@ from drivers.sim.mocks import SimCamera
 from station.campaign.rules import Refusal
 from station.live import overlays
 from station.live.layer import Layer
-from station.live.session import Look, open_session
-from station.operator import Operator
+from station.live.session import Look
 from station.rig.build import simulated_rig
 
 
@@ -94,7 +93,7 @@ def test_finding_a_brackets_ends_starts_one_setup_behind_the_refusal(pilot, gray
 
 
 def test_the_emitter_is_off_for_photographs(gray_station):
-    with open_session(gray_station, Operator()) as session:
+    with gray_station.live() as session:
         rig = session._bench.devices.rig
         for photograph in (session.test_shot, session.meter, lambda: session.measure_seating("vase")):
             session.frame(Look("infrared"))
@@ -110,7 +109,7 @@ def test_test_shots_need_no_live_view(gray_station, monkeypatch):
         raise DeviceSetupError("Camera", "It has no live view.", "")
 
     monkeypatch.setattr(SimCamera, "preview", no_preview)
-    with open_session(gray_station, Operator()) as session:
+    with gray_station.live() as session:
         session.reposition("vase", painted=False)
         with pytest.raises(DeviceSetupError):
             session.frame(Look())

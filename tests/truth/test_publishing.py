@@ -23,7 +23,7 @@ from analysis.truth import load_truth
 from benchmarks.simulated import capture, new_station
 from station.api import Station
 from station.calibrate.cameras import calibrate_cameras
-from station.gui.work import reading, scoring
+from station.gui.work import scoring
 from tests.mishaps import afresh, assert_honest, damage, killed_at, manifest_of, tree
 
 ROOT = Path(__file__).parents[2]
@@ -370,9 +370,9 @@ def test_the_window_shows_no_score_of_an_earlier_truth_and_no_damaged_picture(la
     assert scoring.tried(*asked).keys() == {scoring.TRUTH, "square-root"}
     give_mask(lab)
     assert (scoring.stored_scores(lab.dataset), scoring.tried(*asked)) == (None, {})
-    cover = reading.cover(lab, "vase")
+    cover = lab.thumbnail("vase")
     damage(next(derived.glob("thumbnails/*.jpg")), "cut")
-    assert reading.cover(lab, "vase") == cover
+    assert lab.thumbnail("vase") == cover
 
 
 def test_status_loads_no_image_library(lab):

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QWidget
 
-from station.campaign.status import SceneStatus
+from station.api import SceneStatus
 from station.gui import actions, corrections, steps, theme, words
 from station.gui.actions import PASS_NAMES
 from station.gui.lanes import ignore
@@ -26,7 +26,6 @@ from station.gui.widgets.basics import (
     styled,
 )
 from station.gui.widgets.lighting import draw_thumbnail
-from station.gui.work import reading
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
 
@@ -114,7 +113,7 @@ class SceneCard(QFrame):
         )
         self.cover.update()
         if status.age_days is not None and (before is None or before.passes != status.passes):
-            call = partial(reading.cover, self._workspace.station, self._name)
+            call = partial(self._workspace.station.thumbnail, self._name)
             self._workspace.read(call, self._take_cover, on_failure=ignore, urgent=False)
 
     def _take_cover(self, jpeg: bytes | None) -> None:

@@ -19,6 +19,7 @@ from analysis.calibration.records import (
     PolarizerCalibration,
 )
 from analysis.images import srgb
+from station.api import MAX_FRAMES
 from station.gui import actions
 from station.gui.pages.calibration_panel import CalibrationPanel
 from station.gui.pages.page import Page
@@ -31,7 +32,6 @@ from station.gui.work import calibrating
 from station.gui.work.calibrating import BoardSeen, Needle
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
-from station.settings.schema import MAX_FRAMES
 
 _CAMERAS = ("Colour camera", "Infrared camera")
 _PERCENTS = [step * 10.0**decade for decade in range(-3, 3) for step in (1, 2, 5)]
@@ -72,7 +72,7 @@ class PolarizerPanel(CalibrationPanel):
 
     def call(self, files: list[Path]) -> Callable[[], None]:
         self._lamp = ""
-        return partial(calibrating.polarizer, self.workspace.station.dataset, files)
+        return partial(calibrating.polarizer, self.workspace.station, files)
 
     def hear(self, event: object) -> None:
         if not isinstance(event, Needle):
@@ -138,9 +138,7 @@ class CamerasPanel(CalibrationPanel):
 
     def call(self, files: list[Path]) -> Callable[[], None]:
         self.enough.setEnabled(True)
-        return partial(
-            calibrating.cameras, self.workspace.station.dataset, files, self._board(), self.views.value()
-        )
+        return partial(calibrating.cameras, self.workspace.station, files, self._board(), self.views.value())
 
     def hear(self, event: object) -> None:
         super().hear(event)
@@ -180,7 +178,7 @@ class ColorPanel(CalibrationPanel):
         self.plot.item.setLimits(yMin=0)
 
     def call(self, files: list[Path]) -> Callable[[], None]:
-        return partial(calibrating.color, self.workspace.station.dataset, files)
+        return partial(calibrating.unwatched, self.workspace.station.calibrate_color, files)
 
     def show_result(self, result: ColorCalibration) -> tuple[Tone, str, str]:
         inks = np.rint(255 * np.clip(srgb.encode(REFERENCE_RGB), 0, 1)).astype(int).tolist()
@@ -217,7 +215,11 @@ class NoisePanel(CalibrationPanel):
 
     def call(self, files: list[Path]) -> Callable[[], None]:
         return partial(
-            calibrating.noise, self.workspace.station.dataset, files, self.snr.value(), self.frames.value()
+            calibrating.unwatched,
+            self.workspace.station.calibrate_noise,
+            files,
+            snr=self.snr.value(),
+            frames=self.frames.value(),
         )
 
     def show_result(self, result: NoiseCalibration) -> tuple[Tone, str, str]:

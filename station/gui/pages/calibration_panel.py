@@ -13,8 +13,9 @@ from station.gui.lanes import Job
 from station.gui.theme import Tone
 from station.gui.widgets.basics import STRETCH, button, column, frame, label, row, scrolling
 from station.gui.widgets.panels import SIDE_WIDTH, Banner
+from station.gui.words import plain
 from station.gui.work import calibrating
-from station.gui.work.calibrating import Kind, Stored
+from station.gui.work.calibrating import Described, Kind
 from station.gui.work.messages import Failure, Progressed, Prompt
 from station.gui.workspace import Workspace
 from station.operator import Activity, Notice
@@ -27,7 +28,7 @@ class CalibrationPanel(QWidget):
         super().__init__()
         self.workspace, self.kind = workspace, kind
         self.job: Job | None = None
-        self.stored: Stored | None = None
+        self.stored: Described | None = None
         self.state = Banner("dim", "Not calibrated")
         self.start = button(
             "Start", lambda: self._start([]), "primary", "Use the devices; it says what to do at each step"
@@ -82,10 +83,10 @@ class CalibrationPanel(QWidget):
                 self._notice.say("warn", "Notice", text)
 
     def load(self) -> None:
-        call = partial(calibrating.stored, self.workspace.station.dataset, self.kind)
+        call = partial(calibrating.stored, self.workspace.station, self.kind)
         self.workspace.read(call, self._take_stored, key=("calibration", self.kind))
 
-    def _take_stored(self, stored: Stored | None) -> None:
+    def _take_stored(self, stored: Described | None) -> None:
         if self.job:
             return
         self.stored = stored
@@ -93,7 +94,7 @@ class CalibrationPanel(QWidget):
         if stored is None:
             self.state.say("dim", "Not calibrated")
             return
-        self.details.setPlainText("\n".join(stored.lines))
+        self.details.setPlainText("\n".join(map(plain, stored.lines)))
         tone, title, text = self.show_result(stored.result)
         snapshot = self.workspace.snapshot
         if stored.unused:

@@ -25,9 +25,7 @@ from station.gui.widgets.viewer import Viewer, draw_tag
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
-from station.live.overlays import Histogram
-from station.live.picture import WHOLE, Box, Picture
-from station.live.session import LiveFrame, Look, RawShot, Session, Source
+from station.live import WHOLE, Box, Histogram, LiveFrame, LiveView, Look, Picture, RawShot, Source
 
 _SOURCES: dict[Source, str] = {"camera": "Camera", "depth": "Depth", "infrared": "Infrared"}
 _SMALLEST_PATCH = 0.005
@@ -124,7 +122,7 @@ class LivePage(Page):
         return Look(self.source.value, self.clipping.isChecked(), self.peaking.isChecked())
 
     def _start(self) -> None:
-        self.feed.start(lambda session: session.call(Session.look_at, self.workspace.scene))
+        self.feed.start(lambda session: session.call(LiveView.look_at, self.workspace.scene))
 
     def _switch(self) -> None:
         if self.feed.session is None:
@@ -174,7 +172,7 @@ class LivePage(Page):
             self.source.select("camera")
             self.feed.freeze()
             self.test_shot.setEnabled(False)
-            session.call(Session.test_shot, clipping=self.clipping.isChecked()).then(self._show_shot, failed)
+            session.call(LiveView.test_shot, clipping=self.clipping.isChecked()).then(self._show_shot, failed)
 
     def _show_shot(self, shot: RawShot) -> None:
         self.workspace.devices.depth_in_use(False)
@@ -192,7 +190,7 @@ class LivePage(Page):
 
         box = self.viewer.visible_box()
         if self.feed.session and self.feed.frozen and box != WHOLE and not self.clipping.isChecked():
-            self.feed.session.call(Session.test_shot_detail, box).then(show)
+            self.feed.session.call(LiveView.test_shot_detail, box).then(show)
 
     def _add_patch(self, box: Box) -> None:
         if min(box[2] - box[0], box[3] - box[1]) >= _SMALLEST_PATCH:

@@ -22,7 +22,7 @@ from station.gui.widgets.basics import (
 )
 from station.gui.work.messages import Failure
 from station.gui.workspace import Workspace
-from station.live.session import Controls, Session
+from station.live import Controls, LiveView
 
 _F_NUMBERS = (1.4, 1.8, 2, 2.8, 4, 5.6, 8, 11, 16, 22, 32)
 _ISOS = (100, 200, 400, 800, 1600, 3200)
@@ -126,7 +126,7 @@ class LiveControls(QWidget):
 
     def _light(self) -> None:
         if session := self._feed.session:
-            session.call(Session.light, self.left.value + self.right.value).then(
+            session.call(LiveView.light, self.left.value + self.right.value).then(
                 self._feed.take_controls, self._failed
             )
 
@@ -134,12 +134,12 @@ class LiveControls(QWidget):
         exposure_s, f_number, iso = self.shutter.value, self.aperture.value, self.iso.value
         if self._feed.session and exposure_s and f_number and iso:
             camera = CameraState(exposure_s=exposure_s, f_number=f_number, iso=iso)
-            self._feed.session.call(Session.expose, camera).then(self._feed.take_controls, self._failed)
+            self._feed.session.call(LiveView.expose, camera).then(self._feed.take_controls, self._failed)
 
     def _meter(self) -> None:
         if session := self._feed.session:
             self.meter.setEnabled(False)
-            session.call(Session.meter).then(self._feed.take_controls, self._failed)
+            session.call(LiveView.meter).then(self._feed.take_controls, self._failed)
 
     def _nudge(self, by: int) -> None:
         self.steps.setValue(self.steps.value() + by)
@@ -155,7 +155,7 @@ class LiveControls(QWidget):
 
         if session := self._feed.session:
             failed = partial(self._failed, override=partial(self._focus, steps))
-            session.call(Session.focus, steps, override).then(moved, failed)
+            session.call(LiveView.focus, steps, override).then(moved, failed)
 
     def _set_end(self, end: str) -> None:
         if self._feed.controls and (steps := self._feed.controls.focus_steps) is not None:
@@ -164,6 +164,6 @@ class LiveControls(QWidget):
     def _failed(self, failure: Failure, override: Callable[[str], object] | None = None) -> None:
         """The controls go back to what the rig really stands at."""
         if session := self._feed.session:
-            session.call(Session.controls).then(self._feed.take_controls)
+            session.call(LiveView.controls).then(self._feed.take_controls)
         self._workspace.refresh()
         dialogs.report(self, failure, override=override)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from station.campaign.status import SceneStatus
+from station.api import SceneStatus
 from station.gui.widgets.basics import Choice
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace

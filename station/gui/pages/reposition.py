@@ -26,7 +26,7 @@ from station.gui.words import plain
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
-from station.live.session import Comparison, LiveFrame, Look, Seated, Session
+from station.live import Comparison, LiveFrame, LiveView, Look, Seated
 
 _VIEWS: dict[Comparison, str] = {"onion": "Onion skin", "difference": "Difference", "none": "Plain"}
 _NUDGES_PER_PX = 4
@@ -113,9 +113,9 @@ class RepositionPage(Page):
     def _start(self, painted: bool) -> None:
         if name := self.workspace.scene:
             self._working_on, self._measuring = name, False
-            self.feed.start(lambda session: session.call(Session.reposition, name, painted=painted))
+            self.feed.start(lambda session: session.call(LiveView.reposition, name, painted=painted))
             if self.feed.session:
-                self.feed.session.call(Session.simulated_shift_px).then(self._begun)
+                self.feed.session.call(LiveView.simulated_shift_px).then(self._begun)
 
     def _begun(self, simulated_shift_px: float) -> None:
         self.nudge.setValue(round(_NUDGES_PER_PX * simulated_shift_px))
@@ -188,7 +188,9 @@ class RepositionPage(Page):
 
         if self.feed.session and self._working_on and not self._measuring:
             self._measuring = True
-            self.feed.session.call(Session.measure_seating, self._working_on).then(self._show_seating, failed)
+            self.feed.session.call(LiveView.measure_seating, self._working_on).then(
+                self._show_seating, failed
+            )
             self._present_feed()
 
     def _measure_again(self) -> None:
@@ -205,7 +207,7 @@ class RepositionPage(Page):
 
     def _nudge(self) -> None:
         if self.feed.session:
-            self.feed.session.call(Session.shift_simulated_object, self.nudge.value() / _NUDGES_PER_PX)
+            self.feed.session.call(LiveView.shift_simulated_object, self.nudge.value() / _NUDGES_PER_PX)
 
     def _sweep(self) -> None:
         if self._working_on:

@@ -6,7 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from analysis.remedies import Task, references
-from station.doctor import Diagnosis, FoundDevice, Problem, diagnose, install_udev_rules
+from station.api import Settings
+from station.doctor import Diagnosis, FoundDevice, Problem, install_udev_rules
 from station.gui import dialogs
 from station.gui.dialogs import Dialog
 from station.gui.lanes import Job
@@ -19,7 +20,6 @@ from station.gui.words import counted
 from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
-from station.settings.schema import Settings
 
 _USES = {
     "camera": {"camera": "Use this camera"},
@@ -116,9 +116,8 @@ class RigPage(Page):
 
         self.check.setEnabled(False)
         self.summary.say("dim", "Checking the rig…")
-        call = partial(diagnose, self.workspace.station.folder)
         self.workspace.lanes.rig.submit(
-            Job(call, "Checking the rig", self.take_diagnosis, failed, key="doctor")
+            Job(self.workspace.station.doctor, "Checking the rig", self.take_diagnosis, failed, key="doctor")
         )
 
     def take_diagnosis(self, diagnosis: Diagnosis) -> None:

@@ -8,11 +8,10 @@ from pydantic import BaseModel
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QFormLayout, QFrame, QLineEdit, QTabWidget
 
+from station.api import Changes, Settings
 from station.gui.pages.settings_editors import Editor, editor_for
 from station.gui.widgets.basics import STRETCH, column, frame, label, row, scrolling, styled
 from station.gui.words import sentence, setting_name
-from station.settings.schema import Settings
-from station.settings.writing import Changes
 
 TABS = {
     "Devices": (

@@ -8,29 +8,27 @@ from PySide6.QtGui import QImage
 from analysis.dataset.records import Pass
 from analysis.dataset.take import Frame
 from analysis.lighting import CONDITIONS
-from station.campaign.status import SceneStatus
-from station.capture.request import Options
+from station.api import PassOverview, SceneStatus
 from station.gui import steps
 from station.gui.actions import PASS_NAMES
 from station.gui.lanes import ignore
 from station.gui.pages.page import Page, SceneChoice
 from station.gui.pages.sweep_findings import TONES, Findings, verdict_words
-from station.gui.pages.sweep_options import SweepOptions
+from station.gui.pages.sweep_options import SweepChoices, SweepOptions
 from station.gui.pages.sweep_run import SweepRun, show_plan
 from station.gui.pages.sweep_takes import offer_takes
 from station.gui.painting import once_painted
 from station.gui.widgets.basics import STRETCH, Segments, button, column, label, row
 from station.gui.widgets.lighting import LightingGrid
 from station.gui.widgets.panels import Banner, with_side
-from station.gui.work import reading
-from station.gui.work.reading import PassView, Snapshot
+from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
 
 
 class SweepPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.view: PassView | None = None
+        self.view: PassOverview | None = None
         self._viewed: tuple[str, Pass] | None = None
         self._start_at_once = False
         self._to_retake: tuple[str, ...] | None = None
@@ -82,7 +80,7 @@ class SweepPage(Page):
                 cell.image = None
         elif self.view:
             self._present_verdict(status, wanted[1])
-        call = partial(reading.view_pass, self.workspace.station, *wanted)
+        call = partial(self.workspace.station.overview, *wanted)
         self.workspace.read(call, partial(self._take_view, wanted), key="pass")
 
     def _want(self, pass_: Pass, at_once: bool) -> None:
@@ -91,7 +89,7 @@ class SweepPage(Page):
             self._viewed, self._start_at_once = ("", pass_), at_once
             self._present_if_current()
 
-    def _take_view(self, wanted: tuple[str, Pass], view: PassView) -> None:
+    def _take_view(self, wanted: tuple[str, Pass], view: PassOverview) -> None:
         status, snapshot = self.workspace.status, self.workspace.snapshot
         if wanted != self._viewed or self.run.job or status is None or snapshot is None:
             return
@@ -109,7 +107,7 @@ class SweepPage(Page):
             self._start_at_once = False
             self._start()
 
-    def _fill_grid(self, wanted: tuple[str, Pass], view: PassView) -> None:
+    def _fill_grid(self, wanted: tuple[str, Pass], view: PassOverview) -> None:
         remarks = reversed(view.verdict.remarks if view.verdict else [])
         raised = (finding for finding in remarks if finding.level != "note" and finding.pass_ == wanted[1])
         flags = {name: TONES[finding.level] for finding in raised for name in finding.conditions}
@@ -123,14 +121,14 @@ class SweepPage(Page):
             self._fetch_thumbnail(wanted, condition, frame)
 
     def _fetch_thumbnail(self, wanted: tuple[str, Pass], condition: str, frame: Frame) -> None:
-        def show(jpeg: bytes) -> None:
+        def show(jpeg: bytes | None) -> None:
             cell = self.grid.cells[condition]
-            if wanted == self._viewed and cell.stored:
+            if jpeg and wanted == self._viewed and cell.stored:
                 cell.image = QImage.fromData(jpeg)
                 cell.update()
 
         if self.grid.cells[condition].image is None:
-            call = partial(reading.thumbnail, self.workspace.station, wanted[0], frame)
+            call = partial(self.workspace.station.thumbnail, wanted[0], frame)
             self.workspace.read(call, show, key=("thumbnail", condition), on_failure=ignore, urgent=False)
 
     def _present_verdict(self, status: SceneStatus, pass_: Pass) -> None:
@@ -181,8 +179,8 @@ class SweepPage(Page):
             self.options.retake.setChecked(bool(set(self.grid.choice) & set(self.view.held)))
         self._estimate()
 
-    def _request(self) -> Options:
-        return Options() if self._resuming else self.options.options(self.pass_.value, self.grid.choice)
+    def _request(self) -> SweepChoices:
+        return {} if self._resuming else self.options.options(self.pass_.value, self.grid.choice)
 
     def _estimate(self) -> None:
         if not (self.view and self._viewed and self.workspace.snapshot) or self.run.job:

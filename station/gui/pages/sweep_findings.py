@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.quality.findings import Finding
 from analysis.quality.verdict import Verdict
-from station.campaign.status import SceneStatus
+from station.api import SceneStatus
 from station.gui.dialogs import Dialog
 from station.gui.theme import Tone
 from station.gui.widgets.basics import STRETCH, button, column, label, refill, row, section

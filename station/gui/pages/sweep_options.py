@@ -2,19 +2,27 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypedDict
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from analysis.dataset.records import Pass
 from analysis.remedies import joined
-from station.capture.plan import Estimate
-from station.capture.request import Options
+from station.api import MAX_FRAMES, MAX_SLICES, Estimate, Settings
 from station.gui import words
 from station.gui.widgets.basics import check_box, column, label, row, section, spin_box
 from station.gui.widgets.panels import Banner, Figure
 from station.gui.work.messages import Failure
 from station.gui.workspace import Workspace
-from station.settings.schema import MAX_FRAMES, MAX_SLICES, Settings
+
+
+class SweepChoices(TypedDict, total=False):
+    """Arguments of `Station.sweep`; none, to resume."""
+
+    conditions: tuple[str, ...]
+    frames: int | None
+    slices: int | None
+    retake: bool
 
 
 class SweepOptions(QWidget):
@@ -58,12 +66,14 @@ class SweepOptions(QWidget):
             if resuming:
                 box.setValue(box.minimum())
 
-    def options(self, pass_: Pass, conditions: tuple[str, ...]) -> Options:
+    def options(self, pass_: Pass, conditions: tuple[str, ...]) -> SweepChoices:
         slices = self.slices.value() if pass_ == "focus" and self.slices.value() > 1 else None
         frames = self.frames.value() or None
-        return Options(conditions=conditions, frames=frames, slices=slices, retake=self.retake.isChecked())
+        return SweepChoices(
+            conditions=conditions, frames=frames, slices=slices, retake=self.retake.isChecked()
+        )
 
-    def estimate(self, scene: str, pass_: Pass, options: Options, refusals: list[str]) -> None:
+    def estimate(self, scene: str, pass_: Pass, options: SweepChoices, refusals: list[str]) -> None:
         asked = self._asked = (scene, pass_, options)
 
         def done(cost: Estimate | None) -> None:
@@ -74,9 +84,7 @@ class SweepOptions(QWidget):
             if asked is self._asked:
                 self.show_cost(None, "", [str(failure)])
 
-        call = partial(
-            self._workspace.station.dry_run, scene, pass_, **options.model_dump(), override="an estimate"
-        )
+        call = partial(self._workspace.station.dry_run, scene, pass_, **options, override="an estimate")
         self._workspace.read(call, done, key="estimate", on_failure=failed)
 
     def show_cost(self, cost: Estimate | None, otherwise: str, obstacles: list[str]) -> None:

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.dataset.records import Pass, Step
 from station.api import PassResult
-from station.capture.request import Options
 from station.gui import actions, dialogs, words
 from station.gui.lanes import Job
+from station.gui.pages.sweep_options import SweepChoices
 from station.gui.widgets.basics import STRETCH, Elided, button, column, label, progress_bar, row, set_tone
 from station.gui.widgets.lighting import LightingGrid
 from station.gui.widgets.viewer import as_image
@@ -50,7 +50,7 @@ class SweepRun(QWidget):
             column(self.activity, self.bar, row(self.count, STRETCH, self.left), row(self.pause, self.stop))
         )
 
-    def start(self, scene: str, pass_: Pass, options: Options, override: str | None = None) -> None:
+    def start(self, scene: str, pass_: Pass, options: SweepChoices, override: str | None = None) -> None:
         workspace = self._workspace
 
         def done(result: PassResult) -> None:
@@ -67,9 +67,7 @@ class SweepRun(QWidget):
             )
             dialogs.report(self, failure, override=again, way_out=way_out)
 
-        call = partial(
-            workspace.station.sweep, scene, pass_, **options.model_dump(), override=override, operator=link
-        )
+        call = partial(workspace.station.sweep, scene, pass_, **options, override=override, operator=link)
         workspace.checked.pop(scene, None)
         workspace.sweeping, self._pausing = scene, False
         workspace.memory.setValue(SWEEPING_KEY, str(workspace.station.folder))

@@ -3,18 +3,18 @@
 from functools import partial
 
 from analysis.dataset.records import Pass
+from station.api import TakeOverview
 from station.gui.dialogs import Dialog
 from station.gui.lanes import ignore
 from station.gui.widgets.basics import check_box, column
 from station.gui.words import counted
 from station.gui.work import reading
-from station.gui.work.reading import TakeView
 from station.gui.workspace import Workspace
 
 _MOST_NAMED = 4
 
 
-def offer_takes(workspace: Workspace, scene: str, pass_: Pass, takes: list[TakeView]) -> None:
+def offer_takes(workspace: Workspace, scene: str, pass_: Pass, takes: list[TakeOverview]) -> None:
     def apply() -> None:
         changes = {
             take.name: not take.counts for take, box in boxes.items() if box.isChecked() != take.counts
@@ -39,7 +39,7 @@ def offer_takes(workspace: Workspace, scene: str, pass_: Pass, takes: list[TakeV
     dialog.open()
 
 
-def _described(take: TakeView) -> str:
+def _described(take: TakeOverview) -> str:
     lit = (
         ", ".join(take.conditions)
         if len(take.conditions) <= _MOST_NAMED

@@ -10,7 +10,7 @@ from station.gui.work import viewing
 from station.gui.work.messages import Failure
 from station.gui.work.viewing import Source
 from station.gui.workspace import Workspace
-from station.live.picture import Box, Picture
+from station.live import Box, Picture
 
 Pane = tuple[str, Source | str]
 """A title, and what to show or why there is nothing."""

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from station.gui.theme import CHANNELS, COLOURS, colour
 from station.gui.widgets.basics import column, label
-from station.live.overlays import RAW_STOPS, Histogram
+from station.live import RAW_STOPS, Histogram
 
 _CODE_TICKS = {code: str(code) for code in (64, 128, 192)}
 _STOP_TICKS = {-stop: f"-{stop}" for stop in range(2, RAW_STOPS, 2)}

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from analysis.arrays import Array
 from station.gui.theme import colour
-from station.live.picture import WHOLE, Box, Picture
+from station.live import WHOLE, Box, Picture
 
 _LARGEST_ZOOM = 128.0
 _SETTLE_MS = 120

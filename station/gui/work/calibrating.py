@@ -1,5 +1,6 @@
-"""The four calibrations, with what the operator watches while they run."""
+"""The calibrations, as values that the window can show without loading their libraries."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -8,26 +9,22 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Mask
-from analysis.calibration import store
 from analysis.calibration.board import Board
-from analysis.calibration.records import Calibration
-from analysis.dataset import Dataset
 from analysis.images import preview
+from station.api import Station
 from station.gui.work.link import link
-from station.live.layer import OVERVIEW_COLUMNS
-from station.live.picture import Picture
+from station.live import OVERVIEW_COLUMNS, Picture
 
 if TYPE_CHECKING:
     from analysis.calibration.views import Shot
-    from station.calibrate.cameras import BoardProgress
-    from station.calibrate.polarizer import Reading
+    from station.calibrate import BoardProgress, Reading
 
 Kind = Literal["polarizer", "cameras", "color", "noise"]
 _COVERED_TINT = (0, 46, 22)
 
 
 @dataclass(frozen=True)
-class Stored:
+class Described:
     result: Any
     """The `Calibration` of its kind."""
     lines: list[str]
@@ -52,24 +49,16 @@ class Needle:
     advice: str
 
 
-def stored(dataset: Dataset, kind: Kind) -> Stored | None:
-    """The newest result."""
-    from station.calibrate import describe
+def stored(station: Station, kind: Kind) -> Described | None:
+    from station.calibrate import described
 
-    record: type[Calibration] = next(record for record, name in store.NAMES.items() if name == kind)
-    for setup in reversed(dataset.setups()):
-        if (path := dataset.setup_folder(setup.id) / f"{kind}.json").exists():
-            result = record.load(path)
-            lines = getattr(describe, f"describe_{kind}")(result)
-            return Stored(
-                result, lines, setup.id, store.why_unused(dataset, dataset.current_setup().id, result)
-            )
-    return None
+    kept = station.calibration(kind)
+    if kept is None:
+        return None
+    return Described(kept.result, described(kept.result), kept.path.parent.name, kept.unused)
 
 
-def cameras(dataset: Dataset, files: list[Path], board: Board, views: int) -> None:
-    from station.calibrate.cameras import calibrate_cameras
-
+def cameras(station: Station, files: list[Path], board: Board, views: int) -> None:
     def watch(progress: "BoardProgress") -> bool:
         shots, coverage = progress.view.shots, progress.coverage
         pictures = {
@@ -79,29 +68,21 @@ def cameras(dataset: Dataset, files: list[Path], board: Board, views: int) -> No
         link.send(BoardSeen(pictures, covered, progress.good_views, progress.wanted_views))
         return link.had_enough()
 
-    calibrate_cameras(dataset, files, board=board, views=views, operator=link, watch=watch)
+    station.calibrate_cameras(
+        files, board=board.corners, square_mm=board.square_mm, views=views, operator=link, watch=watch
+    )
 
 
-def color(dataset: Dataset, files: list[Path]) -> None:
-    from station.calibrate.chart import calibrate_color
-
-    calibrate_color(dataset, files, operator=link)
+def unwatched(calibrate: Callable[..., object], files: list[Path], **options: float) -> None:
+    calibrate(files, operator=link, **options)
 
 
-def noise(dataset: Dataset, files: list[Path], snr: float, frames: int) -> None:
-    from station.calibrate.chart import calibrate_noise
-
-    calibrate_noise(dataset, files, snr=snr, frames=frames, operator=link)
-
-
-def polarizer(dataset: Dataset, files: list[Path]) -> None:
-    from station.calibrate.polarizer import calibrate_polarizer
-
+def polarizer(station: Station, files: list[Path]) -> None:
     def watch(reading: "Reading") -> bool:
         link.send(Needle(reading.lamp, reading.turn, reading.share, reading.advice))
         return link.had_enough()
 
-    calibrate_polarizer(dataset, files, operator=link, watch=watch)
+    station.calibrate_polarizer(files, operator=link, watch=watch)
 
 
 def _board_picture(path: Path, shot: "Shot", coverage: Mask) -> Picture:

@@ -20,8 +20,7 @@ from analysis.truth import Truth, load_truth
 from analysis.truth.depth import dense_depth
 from analysis.truth.layers import all_channels
 from analysis.truth.record import truth_path
-from station.live.layer import OVERVIEW_COLUMNS, Layer
-from station.live.picture import WHOLE, Box, Picture
+from station.live import OVERVIEW_COLUMNS, WHOLE, Box, Layer, Picture
 
 LAYERS = (
     "Diffuse",

@@ -1,0 +1,51 @@
+from .capturing import PassResult
+from .loose_files import (
+    decompose_files,
+    defocus_to_folder,
+    develop_to_file,
+    fuse_to_file,
+    run_benchmark,
+    score_files,
+    upsample_files,
+    write_board,
+)
+from .rehearsal import run_demo
+from .scenes import Checked
+from .station import Station
+from .values import (
+    MAX_FRAMES,
+    MAX_SLICES,
+    Changes,
+    Estimate,
+    Misplaced,
+    PassOverview,
+    Refusal,
+    SceneStatus,
+    Settings,
+    TakeOverview,
+)
+
+__all__ = [
+    "MAX_FRAMES",
+    "MAX_SLICES",
+    "Changes",
+    "Checked",
+    "Estimate",
+    "Misplaced",
+    "PassOverview",
+    "PassResult",
+    "Refusal",
+    "SceneStatus",
+    "Settings",
+    "Station",
+    "TakeOverview",
+    "decompose_files",
+    "defocus_to_folder",
+    "develop_to_file",
+    "fuse_to_file",
+    "run_benchmark",
+    "run_demo",
+    "score_files",
+    "upsample_files",
+    "write_board",
+]

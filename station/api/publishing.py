@@ -1,0 +1,70 @@
+"""Ground truth, and what is made of it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from analysis.progress import Progress, silent
+from station.api.base import Base, PathLike
+
+if TYPE_CHECKING:
+    from analysis.products.build import Built
+    from station.campaign.publish import Exported
+
+
+class Publishing(Base):
+    def truth(
+        self,
+        scene: str | None = None,
+        *,
+        joint: bool = False,
+        override: str | None = None,
+        scheduler: str | None = None,
+        progress: Progress = silent,
+    ) -> "list[Built]":
+        """Build one scene's ground truth and report, or those of every scene that is ready.
+
+        `joint` fits the single lights to all conditions, and `scheduler` is a Dask cluster's address.
+        `analysis.truth.load_truth` reads the layers.
+
+        >>> [(built.scene, built.report.name) for built in station.truth()]
+        [('vase', 'report.html')]
+        """
+        from station.campaign.publish import build_truths
+
+        return build_truths(
+            self.dataset,
+            scene,
+            self.settings.truth,
+            joint=joint,
+            override=override,
+            scheduler=scheduler,
+            progress=progress,
+        )
+
+    def export(
+        self,
+        out: PathLike,
+        scene: str | None = None,
+        *,
+        srgb: bool = False,
+        override: str | None = None,
+        progress: Progress = silent,
+    ) -> "Exported":
+        """Write the present truth, built first where needed, into a new folder or an earlier export.
+
+        The images are float TIFFs in linear camera RGB; `srgb` adds copies in linear sRGB.
+
+        >>> station.export("published").scenes
+        ['vase']
+        """
+        from station.campaign.publish import export_truths
+
+        return export_truths(
+            self.dataset,
+            Path(out),
+            scene,
+            self.settings.truth,
+            srgb=srgb,
+            override=override,
+            progress=progress,
+        )
