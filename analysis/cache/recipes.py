@@ -4,10 +4,10 @@ A recipe holds those that it stands on, so that raising one outdates all that fo
 """
 
 THUMBNAIL = ("thumbnail", 1)
-SHOT = ("shot", 2)
+SHOT = ("shot", 3)
 CALIBRATION_FIT = ("calibration fit", 1)
 JOINT_FIT = ("joint fit", 1, SHOT)
-VERDICT = ("verdict", 4, SHOT)
+VERDICT = ("verdict", 5, SHOT)
 TRUTH = ("truth", 1, VERDICT, JOINT_FIT)
 PREVIEWS = ("previews", 1, TRUTH)
 DEPTH = ("depth", 1, TRUTH)

@@ -5,11 +5,11 @@ import numpy as np
 from analysis.dataset.records import Pass
 from analysis.images import preview
 from analysis.options import Limits
-from analysis.quality.findings import AGAIN, Finding, Subject
+from analysis.quality.findings import Finding, Subject, then_retake
 from analysis.quality.pictures import Pictures
 from analysis.repair.sums import Sum
 
-_REMEDY = f"A lamp, a filter or an object changed during the pass: put it back, then {AGAIN}."
+_REMEDY = then_retake("A lamp, a filter or an object changed during the pass: put it back")
 _VISIBLE_SHARE = 0.04
 
 

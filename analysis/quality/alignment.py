@@ -10,7 +10,7 @@ from analysis.dataset.records import Pass
 from analysis.images import preview
 from analysis.lighting import Lighting
 from analysis.options import Limits
-from analysis.quality.findings import AGAIN, Finding, Subject
+from analysis.quality.findings import Finding, Subject, then_retake
 from analysis.quality.pictures import Pictures
 from analysis.repair.matching import REACH_PX
 from analysis.repair.motion import Movement, find_movement
@@ -21,7 +21,7 @@ _LEAST_TILES = 4
 _CLEAR_EDGE = 0.07
 """The slope of a view's logarithm that counts as an edge; it is gone where the other shows under a third of it."""
 _LEFT_OVER_VIEW_PX = 0.8
-_RESEAT = f"Reseat what the picture marks (or check the lamps, if it marks shadows), then {AGAIN}."
+_RESEAT = then_retake("Reseat what the picture marks (or check the lamps, if it marks shadows)")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Displacement:
             message = f"Part of the scene has moved by {self.shift_px:.2f} px."
             moved = subject.judged(self.shift_px, limits.shift_px, message, _RESEAT)
         message = f"The focus changed by a blur of {self.blur_px:.2f} px."
-        refocus = f"Restore the focus and aperture, then {AGAIN}."
+        refocus = then_retake("Restore the focus and aperture")
         focus = Subject("focus-change", pass_, conditions).judged(
             self.blur_px, limits.blur_px, message, refocus
         )
@@ -139,7 +139,7 @@ def check_shape(
     excess = error / (0.04 + 0.06 * light) * lit
     share = share_of(grown(excess > 1, -1), lit)
     message = f"The lamps fall differently on {share:.1%} of the scene than in the gray pass."
-    remedy = f"Put every object of this scene, and the lamps, in their places, then {AGAIN}."
+    remedy = then_retake("Put every object of this scene, and the lamps, in their places")
     finding = Subject("displacement", "color").judged(share, limits.mismatch_share, message, remedy)
     return [pictures.illustrate(finding, lambda: preview.heat_map(excess, 0, 2))]
 

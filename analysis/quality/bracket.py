@@ -6,7 +6,7 @@ import numpy as np
 from analysis.arrays import Array, Image
 from analysis.images import preview
 from analysis.options import Limits
-from analysis.quality.findings import AGAIN, Finding, Subject
+from analysis.quality.findings import Finding, Subject, then_retake
 from analysis.quality.pictures import Pictures
 from analysis.shots import Shot
 from analysis.views import block_means, brightness, grown, strongest
@@ -66,7 +66,7 @@ def _check_travel(condition: str, details: Array, limits: Limits) -> Finding:
         1 / max(change, 1e-6),
         1 / limits.sharpness_change,
         f"Sharpness changes by a factor of {change:.2f} across the bracket.",
-        f"The focus did not move. Set lens and body to AF, widen the bracket, then {AGAIN}.",
+        then_retake("The focus did not move. Set lens and body to AF, widen the bracket"),
     )
 
 
@@ -81,7 +81,7 @@ def _check_light(condition: str, coarse: list[Array], limits: Limits) -> Finding
         change,
         limits.lamp_colour * 0.6,
         f"The light changes by {change:.0%} from slice {place} to slice {place + 1}.",
-        f"A wheel or a lamp was out of place: check them, then {AGAIN}.",
+        then_retake("A wheel or a lamp was out of place: check them"),
     )
 
 
@@ -102,13 +102,13 @@ def _check_scene(
     share, tint, error = min(outcomes, key=lambda outcome: outcome[0])
     if tint > limits.lamp_colour:
         message = f"Its light differs in colour by {tint:.0%} from the scene's other passes."
-        remedy = f"Check the filters, then {AGAIN}."
+        remedy = then_retake("Check the filters")
         return Subject("filters", "focus", (condition,)).judged(tint, limits.lamp_colour, message, remedy)
     finding = Subject("displacement", "focus", (condition,)).judged(
         share,
         2 * limits.mismatch_share,
         f"{share:.1%} of the lit area is unlike the scene's other passes in every slice.",
-        f"Put this scene's objects in their places, then {AGAIN}.",
+        then_retake("Put this scene's objects in their places"),
     )
     return pictures.illustrate(finding, lambda: preview.heat_map(error, 0, 2 * _CHANGED))
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from analysis.lighting import Lighting
 from analysis.options import Limits
-from analysis.quality.findings import AGAIN, Finding, Subject
+from analysis.quality.findings import Finding, Subject, then_retake
 from analysis.repair.lamps import Drift, Lamps
 
-_RESTORE = f"Let the lamp warm up and restore its dial, light guide and polarizer, then {AGAIN}."
+_RESTORE = then_retake("Let the lamp warm up and restore its dial, light guide and polarizer")
 
 
 def check_drift(lamps: Lamps, lighting: Lighting, limits: Limits, *, has_witnesses: bool) -> list[Finding]:
-    findings = [_check_one(name, drift, lighting, limits) for name, drift in lamps.drifts.items()]
+    findings = [_check_one(name, lamps.drifts, lighting, limits) for name in lamps.drifts]
     subject = Subject("lamp-drift", "color")
     if not lamps.unpainted.any():
         message = "Next to nothing looks as in the gray pass, so the lamps' drift cannot be measured."
@@ -26,12 +26,14 @@ def check_drift(lamps: Lamps, lighting: Lighting, limits: Limits, *, has_witness
     return findings
 
 
-def _check_one(name: str, drift: Drift, lighting: Lighting, limits: Limits) -> Finding:
-    # One dimmer light tints a mixture.
-    by_level = min(2 * abs(drift.level), 0.15) * (len(lighting.lights_of(name)) > 1)
+def _check_one(name: str, drifts: dict[str, Drift], lighting: Lighting, limits: Limits) -> Finding:
+    drift = drifts[name]
+    # One dimmer lamp tints a mixture. It shows in the mixture's level, or in the balance of another one.
+    elsewhere = (other.imbalance / 2 for other in drifts.values() if other is not drift)
+    by_level = min(max([2 * abs(drift.level), *elsewhere]), 0.15) * (len(lighting.lights_of(name)) > 1)
     if drift.tint > limits.lamp_colour + by_level:
         message = f"Its light differs in colour by {drift.tint:.0%} from the gray pass."
-        remedy = f"Put the filters back as they were in the gray pass, then {AGAIN}."
+        remedy = then_retake("Put the filters back as they were in the gray pass")
         return Subject("filters", "color", (name,)).judged(drift.tint, limits.lamp_colour, message, remedy)
     level = float(np.expm1(abs(drift.level)))
     judgement = max(

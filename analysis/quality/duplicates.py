@@ -3,6 +3,7 @@
 from analysis.dataset import Scene
 from analysis.dataset.records import TRUTH_PASSES
 from analysis.quality.findings import Finding, Subject
+from analysis.remedies import Argument, Text
 
 
 def check_duplicates(scene: Scene) -> list[Finding]:
@@ -19,6 +20,6 @@ def check_duplicates(scene: Scene) -> list[Finding]:
                     if elsewhere
                     else "It holds a file twice."
                 )
-                remedy = "Import the right files with --retake."
+                remedy = Text("Import the right files with ", Argument("retake", True), ".")
                 findings.append(Subject("duplicate", pass_, (condition,)).found("fail", message, remedy))
     return findings

@@ -7,7 +7,8 @@ import numpy as np
 from analysis.arrays import Array
 from analysis.dataset.records import Pass
 from analysis.lighting import Colour, Lighting, Source
-from analysis.quality.findings import AGAIN, Finding, Subject
+from analysis.quality.findings import Finding, Subject, then_retake
+from analysis.remedies import Setting, Text
 from analysis.views import Views
 
 _PASSES: dict[Colour, tuple[float, float, float]] = {
@@ -71,8 +72,9 @@ def _compare(
             LEAST_CONTRAST if beside else 1 / LEAST_CONTRAST,
             f"{names[0]} has a {first} filter where {names[1]} has a {second} one, so its {'RGB'[more]}/{'RGB'[less]} "
             f"ratio should be the higher; it is {seen[more] / seen[less]:.2f} times as high.",
-            f"Put the {wheel.name} wheel's filters in the slots that the settings name, or correct their colours "
-            f"there, then {AGAIN}.",
+            then_retake(
+                Text(f"Put the {wheel.name} wheel's filters as ", Setting(), " has them, or correct it")
+            ),
         )
         for more, less in permutations(range(3), 2)
         if expected[more] - expected[less] > 0.97 * np.ptp(expected)

@@ -8,7 +8,6 @@ from analysis.dataset.records import Pass, Record
 from analysis.remedies import Retake, Text, joined, references
 
 Level = Literal["ok", "note", "warning", "fail"]
-AGAIN = "{again}"
 RETAKE = Retake()
 """Stands in a remedy for what to shoot again, which is known only once every check has run."""
 
@@ -33,8 +32,13 @@ class Finding(Record):
         """What its remedy says to shoot again."""
         return next(iter(references(self.remedy, Retake)), None)
 
+    @property
+    def statement(self) -> str:
+        """What is wrong and where, as records and exports keep it."""
+        return f"{self.where}: {self.message}"
+
     def __str__(self) -> Text:
-        return joined(" ", (f"{self.where}: {self.message}", self.remedy))
+        return joined(" ", (self.statement, self.remedy))
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,6 @@ class Subject:
 
     def found(self, level: Level, message: str, remedy: str = "") -> Finding:
         where = f"{self.pass_} {', '.join(self.conditions)}".strip()
-        before, again, after = remedy.partition(AGAIN)
         return Finding(
             check=self.check,
             pass_=self.pass_,
@@ -62,7 +65,7 @@ class Subject:
             where=where,
             level=level,
             message=message,
-            remedy=Text(before, RETAKE, after) if again else Text(remedy),
+            remedy=Text(remedy),
         )
 
 

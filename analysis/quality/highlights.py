@@ -8,8 +8,9 @@ from analysis.dataset.records import Pass
 from analysis.images import preview
 from analysis.lighting import Lighting
 from analysis.options import Limits
-from analysis.quality.findings import AGAIN, Finding, Subject
+from analysis.quality.findings import Finding, Subject, then_retake
 from analysis.quality.pictures import Pictures
+from analysis.remedies import Setting, Task, Text
 from analysis.repair.sheen import Sheen
 from analysis.views import View, Views, block_means, share_of
 
@@ -28,12 +29,12 @@ def check_glints(
     worst = max(maps, key=lambda name: maps[name].max())
     view, glints = views[worst], maps[worst]
     value = max(float(glints.max()), 0.0)
-    fails = value > limits.glint
+    fails, cross = value > limits.glint, Text("Cross the polarizers with ", Task.CALIBRATE_POLARIZER)
     finding = Subject("leftover-highlight", pass_).judged(
         value,
         limits.glint * (1 if fails else _WARNING_SHARE),
         f"The strongest glint reaches {value:.0%} of the scene's bright level.",
-        "Cross the polarizers with `station calibrate polarizer`" + (f", then {AGAIN}." if fails else "."),
+        then_retake(cross) if fails else cross + ".",
         level="fail" if fails else "warning",
     )
     return pictures.illustrate(finding, lambda: _circled(view, glints))
@@ -81,20 +82,20 @@ def check_specular(
             -strongest,
             -_LEAST_HIGHLIGHT,
             f"The strongest highlight adds {strongest:.0%} of the bright diffuse level.",
-            f"Unless the scene is wholly matte, the polarizer was still crossed: uncross it and {AGAIN}.",
+            then_retake("Unless the scene is wholly matte, the polarizer was still crossed: uncross it"),
             level="warning",
         ),
         subject.judged(
             negative,
             limits.negative_share,
             f"The specular layer is clearly negative on {negative:.1%} of the lit area.",
-            f"The light or the objects differ from the color pass: restore them and {AGAIN}.",
+            then_retake("The light or the objects differ from the color pass: restore them"),
         ),
         Subject("filters", "specular", (condition,)).judged(
             max(tint, sheen.imbalance * limits.lamp_colour / limits.lamp_level),
             limits.lamp_colour,
             f"Against the color pass, its light differs by {tint:.0%} in colour and {sheen.imbalance:.0%} in balance.",
-            f"Put the filters and lamps back as they were, then {AGAIN}.",
+            then_retake("Put the filters and lamps back as they were"),
         ),
     ]
     if turned:
@@ -102,7 +103,9 @@ def check_specular(
         message = (
             f"Diffuse light changed by {change:.0%} with the polarizer turned; that gain is divided out."
         )
-        remedy = 'If the polarizer was removed rather than turned, set [specular] method = "remove".'
+        remedy = Text(
+            "If the polarizer was removed rather than turned, set ", Setting("specular.method", "remove"), "."
+        )
         findings.append(subject.judged(change, limits.lamp_level, message, remedy, level="warning"))
     if not sheen.from_paint:
         message = "There is too little saturated paint to tell sheen from diffuse light, so faint gloss may be missed."

@@ -7,7 +7,7 @@ from analysis.arrays import Array, Mask
 from analysis.images import preview
 from analysis.lighting import Colour, Lighting
 from analysis.options import Limits, Patch
-from analysis.quality.findings import AGAIN, Finding, Subject
+from analysis.quality.findings import Finding, Subject, then_retake
 from analysis.quality.pictures import Pictures
 from analysis.repair.lamps import log_change
 from analysis.views import View, Views, grown, patch_mask, share_of, spread_evenly, strongest
@@ -32,8 +32,10 @@ def check_gray(
         shares[worst],
         limits.coloured_share,
         f"{shares[worst]:.1%} of the lit area is coloured, where a gray pass has one gray.",
-        "If these are the painted objects, they cannot serve as a gray pass: abandon this take. Otherwise paint "
-        f"what the picture marks gray, or if it is the plate mark a witness patch, then {AGAIN}.",
+        then_retake(
+            "If these are the painted objects, they cannot serve as a gray pass: abandon this take. "
+            "Otherwise paint what the picture marks gray, or if it is the plate mark a witness patch"
+        ),
     )
     return [pictures.illustrate(finding, lambda: _marked(views[worst], coloured[worst]))]
 
@@ -47,7 +49,7 @@ def check_painted(unpainted: Views, color: Views, lighting: Lighting, limits: Li
     shares = {name: share_of(*area) for name, area in areas.items()}
     most, anywhere = max(shares.values()), np.any([painted for painted, _ in areas.values()], axis=0)
     due = {name: share_of(anywhere & lit, lit) for name, (_, lit) in areas.items() if lighting.is_white(name)}
-    remedy = f"Check that these are the painted objects, then {AGAIN}."
+    remedy = then_retake("Check that these are the painted objects")
     if bare := tuple(n for n, share in due.items() if share > max(20 * limits.painted_share, 50 * shares[n])):
         return Subject("paint", "color", bare).found(
             "fail", "Nothing looks painted here, unlike elsewhere.", remedy

@@ -4,7 +4,7 @@ import numpy as np
 
 from analysis.dataset.records import Pass
 from analysis.options import TruthOptions
-from analysis.quality.findings import AGAIN, Finding, Subject
+from analysis.quality.findings import Finding, Subject, then_retake
 from analysis.views import View, strongest
 
 _CLIPPING_WARNS = 0.1
@@ -24,14 +24,14 @@ def check_shot(pass_: Pass, condition: str, view: View, options: TruthOptions) -
             record.clipped_share,
             limits.clipped_share * (1 if fails or pass_ == "specular" else _CLIPPING_WARNS),
             f"{record.clipped_share:.2%} of the sensor is clipped, and masked.",
-            f"Check the lamp's dial and the polarizer, then {AGAIN}.",
+            then_retake("Check the lamp's dial and the polarizer"),
             level="fail" if fails else "warning",
         ),
         _weak_signal(subject("weak-signal"), view, options),
     ]
     if record.frames > 1:
         message = f"Its frames differ by up to {record.deviation:.1%}, beyond noise, flicker and shake."
-        remedy = f"Keep out of the tent and let the rig settle, then {AGAIN}."
+        remedy = then_retake("Keep out of the tent and let the rig settle")
         findings.append(
             subject("outlier-frame").judged(record.deviation, limits.frame_deviation, message, remedy)
         )
@@ -40,7 +40,7 @@ def check_shot(pass_: Pass, condition: str, view: View, options: TruthOptions) -
         leak = record.dark_level / max(light + record.dark_level * (not record.black_clipped), 1e-6)
         bias = 0.4 * record.noise.read**0.5 / light * record.black_clipped
         message = f"With every light off or blocked, {leak:.1%} of this shot's light remains."
-        remedy = f"Close the tent, cover the eyepiece and check that no lamp glows, then {AGAIN}."
+        remedy = then_retake("Close the tent, cover the eyepiece and check that no lamp glows")
         findings.append(subject("light-leak").judged(leak, limits.light_leak + 2 * bias, message, remedy))
     return findings
 
@@ -54,6 +54,6 @@ def _weak_signal(subject: Subject, view: View, options: TruthOptions) -> Finding
         share,
         limit * (1 if share > limit else _WEAKNESS_WARNS),
         f"{share:.0%} of the lit area has a signal-to-noise ratio under {options.min_snr:g}.",
-        f"Check that the lamp is on and its filter clear, or take more frames: {AGAIN}.",
+        then_retake("Check that the lamp is on and its filter clear, or ask for more frames"),
         level="fail" if share > limit else "warning",
     )

@@ -19,9 +19,9 @@ class Verdict(Record):
         return [finding for finding in self.findings if finding.level == "fail"]
 
     @property
-    def truth_failures(self) -> list[str]:
+    def truth_failures(self) -> list[Finding]:
         """A bracket is no part of the ground truth, so its failure stops neither `truth` nor `export`."""
-        return [str(finding) for finding in self.failures if finding not in self.failures_of("focus")]
+        return [finding for finding in self.failures if finding.pass_ != "focus"]
 
     def failures_of(self, pass_: Pass) -> list[Finding]:
         return [finding for finding in self.failures if finding.pass_ == pass_]

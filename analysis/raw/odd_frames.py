@@ -17,6 +17,8 @@ _MOST_BY_SHAKE = 0.06
 """Of a block's light."""
 _STRAY_SHARE = 0.003
 """Of the samples: about what the edges of one moved object cover."""
+_GLINT_BLOCKS = 2
+"""A glint twinkles with the least shake, so this many blocks of about a thousand refuse no burst."""
 _UNUSUAL = 4
 """A frame that shakes or scatters this many times as much as most do adds more error than it takes out noise."""
 
@@ -47,7 +49,7 @@ def agreement(
     cells = (block_px // 2) ** 2
     usual = np.median(thumbnails, axis=0)
     reach = min(float(np.median(shake_px) * _UNUSUAL + _HARMLESS_SHAKE_PX / 4) / block_px, _MOST_BY_SHAKE)
-    to_middle = _deviations(thumbnails, usual, reach, noise.of_mean(cells))
+    to_middle = _deviations(thumbnails, usual, reach, noise.of_mean(cells))[:, 0]
     # The median of a split burst is like none of its frames.
     deviations = _deviations(thumbnails, thumbnails[to_middle.argmin()], reach, noise.of_mean(cells))
     middle = median(steadied.T)
@@ -56,19 +58,21 @@ def agreement(
     )
     shaken = shake_px > max(_HARMLESS_SHAKE_PX, _UNUSUAL * np.median(shake_px))
     shaken |= strays > _UNUSUAL * np.median(strays) + _STRAY_SHARE
-    odd = (deviations > _LARGEST_DEVIATION) | shaken
+    odd = (deviations[:, 0] > _LARGEST_DEVIATION) | shaken
     if 2 * odd.sum() >= count:
-        return Agreement((), float(deviations.max()))
-    return Agreement(tuple(np.flatnonzero(odd).tolist()), float(deviations[~odd].max()))
+        return Agreement((), float(deviations[:, _GLINT_BLOCKS].max()))
+    return Agreement(tuple(np.flatnonzero(odd).tolist()), float(deviations[~odd, _GLINT_BLOCKS].max()))
 
 
 def _deviations(thumbnails: Array, usual: Array, shake_blocks: float, noise: NoiseModel) -> Array:
-    """Each frame's largest relative difference in a block, beyond what flicker, shake and noise explain."""
+    """(frames, blocks): relative differences beyond what flicker, shake and noise explain, largest first."""
     gains = (thumbnails * usual).sum(axis=(1, 2, 3)) / max(float((usual**2).sum()), 1e-20)
     gains = np.where(np.abs(gains - 1) < _LARGEST_FLICKER, gains, 1)[:, None, None, None]
     nearby = cv2.dilate(np.maximum(usual, 0), np.ones((3, 3), np.uint8)).reshape(usual.shape)
     explained = _NOISE_SIGMAS * np.sqrt(2 * noise.variance(usual)) + shake_blocks * nearby
-    beyond = np.maximum(np.abs(thumbnails - gains * usual) - explained, 0)
-    return np.asarray(
-        (beyond / (np.maximum(usual, 0) + 0.1 * max(float(usual.max()), 1e-6))).max(axis=(1, 2, 3))
-    )
+    changes = (thumbnails - gains * usual).astype(np.float32)
+    # Shake hands a glint's light from one block to the next, which leaves their sum alone.
+    around = np.stack([cv2.boxFilter(change, -1, (3, 3), normalize=False) for change in changes])
+    beyond = np.maximum(np.minimum(np.abs(changes), np.abs(around)) - explained, 0)
+    relative = (beyond / (np.maximum(usual, 0) + 0.1 * max(float(usual.max()), 1e-6))).max(axis=3)
+    return np.sort(relative.reshape(len(thumbnails), -1))[:, ::-1]

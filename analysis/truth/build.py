@@ -68,7 +68,7 @@ def load_truth(scene: Scene, *, override: str | None = None, progress: Progress 
         )
     with locked(scene.folder):
         last, verdict = last_choices(scene), check_scene(scene, options, progress)
-        if override is None and set(verdict.truth_failures) <= set(last.failures):
+        if override is None and {each.statement for each in verdict.truth_failures} <= set(last.failures):
             override = last.override
         return update_truth(scene, options, verdict, last.joint, override, progress)[0]
 
@@ -86,7 +86,7 @@ def update_truth(
     if verdict.corrections is None:
         obstacle = next(finding for finding in verdict.failures if finding.check == "setup")
         raise QualityError(f"No ratio can be taken for {scene.name}. {obstacle.message}", obstacle.remedy)
-    refuse_failed(scene, verdict.truth_failures, override)
+    refuse_failed(scene, list(map(str, verdict.truth_failures)), override)
     truth, rebuilt = stored_truth(scene, options), False
     if truth is None or truth.record.joint != joint:
         report_path(scene).unlink(missing_ok=True)  # it shows the truth that is being replaced
@@ -137,7 +137,7 @@ def _build_layers(
         lighting=scene.lighting,
         joint=joint,
         own_objects_mask=scene.own_objects_mask.exists(),
-        failures=verdict.truth_failures,
+        failures=[finding.statement for finding in verdict.truth_failures],
         override=override if verdict.truth_failures else None,
         gray_shots={name: shot.path.name for name, shot in gray.items()},
         corrections=corrections,

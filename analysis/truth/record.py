@@ -26,7 +26,7 @@ class ConditionRecord(Record):
 
 
 class Choices(Record):
-    """What was asked of `station truth`. A rebuild that nobody asked for follows it."""
+    """How the truth was last asked for. A rebuild that nobody asked for follows it."""
 
     joint: bool = False
     """Whether the shots are fitted across conditions rather than plain means."""
