@@ -1,5 +1,6 @@
 """Having workers run methods on cases, so that a method that crashes or hangs costs only its own result."""
 
+from collections.abc import Callable
 from concurrent import futures
 from functools import partial
 
@@ -51,11 +52,16 @@ def fill(
 
 
 def _supervise(
-    worker: Worker, name: str, case: bytes, due: dict[str, tuple[bytes, Slot]], timeout_s: float
+    own_worker: Callable[[], Worker],
+    name: str,
+    case: bytes,
+    due: dict[str, tuple[bytes, Slot]],
+    timeout_s: float,
 ) -> None:
     for method, (entrant, slot) in due.items():
         if slot.load():
             continue  # a cluster runs a lost worker's job again
+        worker = own_worker()
         try:
             worker.hold(trial.CASE, case, LOADING_TIMEOUT_S)
         except AnalysisError as error:

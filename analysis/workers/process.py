@@ -4,6 +4,7 @@ import fcntl
 import os
 import pickle
 import select
+import shutil
 import signal
 import struct
 import subprocess
@@ -11,10 +12,11 @@ import sys
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
 from analysis.errors import AnalysisError
 
@@ -61,28 +63,31 @@ class WorkerLost(AnalysisError):
 
 
 class Worker:
-    """Runs calls in a process that lasts from one to the next, and starts another when it is lost."""
+    """A process that runs one call after another. It lasts until `end()`, a failed call, or the last reference."""
 
     def __init__(self, import_paths: list[str], environment: Mapping[str, str]) -> None:
-        # -P keeps the current folder, which may hold an analysis.py, off the module path.
-        self._command = [sys.executable, "-P", "-m", "analysis.workers", *import_paths]
-        self._environment = {**os.environ, **environment}
-        self._process: subprocess.Popen[bytes] | None = None
+        scratch, self._log = tempfile.mkdtemp(), tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self.process = subprocess.Popen(
+            # -P keeps the current folder, which may hold an analysis.py, off the module path.
+            [sys.executable, "-P", "-m", "analysis.workers", *import_paths],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={**os.environ, **environment, "TMPDIR": scratch},
+            start_new_session=True,
+        )
+        self.end = weakref.finalize(self, _end, self.process, self._log, scratch)
         self._held: dict[str, bytes] = {}
-        self._resources, self._changing, self._dismissed = ExitStack(), threading.RLock(), False
 
     def hold(self, name: str, pickled_call: bytes, timeout_s: float) -> None:
         """Have its result in the process's `held[name]`. Only the process opens the call, and only once."""
-        if self._running().poll() is not None:
-            self._end()  # it died while idle, which is no fault of this call
-        if self._held.get(name) != pickled_call:
-            self._held.pop(name, None)
+        if self._held.pop(name, None) != pickled_call:
             self.call(partial(_hold, name, pickled_call), timeout_s)
-            self._held[name] = pickled_call
+        self._held[name] = pickled_call
 
     def call(self, call: Callable[[], Any], timeout_s: float) -> Any:
         """Its result, or its `AnalysisError`. Anything else that it raises ends the process."""
-        process, deadline = self._running(), time.monotonic() + timeout_s
+        process, deadline = self.process, time.monotonic() + timeout_s
         assert process.stdin and process.stdout
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             self._log.truncate(0)
@@ -96,43 +101,18 @@ class Worker:
                     return result
         with suppress(subprocess.TimeoutExpired):
             process.wait(max(0, deadline - time.monotonic()))
-        self._running()  # a dismissal is no fault of the call either
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 500))
         lost = WorkerLost(
             _ending(process.poll(), timeout_s), self._log.read().decode(errors="replace").strip()
         )
-        self._end()
+        self.end()
         raise lost
 
-    def dismiss(self) -> None:
-        """For good, from any thread."""
-        with self._changing:
-            self._dismissed = True
-            self._end()
 
-    def _running(self) -> subprocess.Popen[bytes]:
-        with self._changing:
-            if self._dismissed:
-                raise InterruptedError("The worker was dismissed.")
-            if self._process is None:
-                scratch = self._resources.enter_context(tempfile.TemporaryDirectory())
-                self._log = self._resources.enter_context(tempfile.TemporaryFile("a+b", buffering=0))  # noqa: SIM115
-                self._process = subprocess.Popen(
-                    self._command,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=self._log,
-                    env=self._environment | {"TMPDIR": scratch},
-                    start_new_session=True,
-                )
-            return self._process
-
-    def _end(self) -> None:
-        with self._changing, self._resources:
-            process, self._process, self._held = self._process, None, {}
-            if process:
-                with suppress(ProcessLookupError, BrokenPipeError), process:
-                    os.killpg(process.pid, signal.SIGKILL)  # with whatever a call started
+def _end(process: subprocess.Popen[bytes], log: IO[bytes], scratch: str) -> None:
+    with suppress(ProcessLookupError, BrokenPipeError), log, process:
+        os.killpg(process.pid, signal.SIGKILL)  # with whatever a call started
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _hold(name: str, pickled_call: bytes) -> None:

@@ -1,6 +1,5 @@
 import json
 import os
-import pickle
 import shutil
 import signal
 import socket
@@ -8,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -17,18 +17,17 @@ from analysis.benchmark.entrants import from_function
 from analysis.benchmark.run import run_benchmark
 from analysis.errors import FileError, InputError
 from analysis.workers import cluster as dask
-from analysis.workers.process import Worker
+from analysis.workers.pool import open_pool
 from benchmarks.simulated import capture
 
 UNGUARDED = """
 import threading
 from functools import partial
 from analysis.workers.pool import open_pool
-from analysis.workers.process import Worker
 
 def work():
     with open_pool(workers=1) as submit:
-        print(submit(Worker.call, partial(int, "11", base=8), 100).result())
+        print(submit(lambda own: own().call(partial(int, "11", base=8), 100)).result())
 
 thread = threading.Thread(target=work)
 thread.start()
@@ -57,13 +56,15 @@ def test_workers_end_when_their_parent_is_killed(tmp_path):
 
 
 def test_a_worker_that_died_while_idle_is_replaced():
-    worker, job = Worker([], {}), pickle.dumps(os.getpid)
-    worker.hold("pid", job, 100)
-    os.kill(first := worker.call(os.getpid, 100), signal.SIGKILL)
-    assert_ends(first)
-    worker.hold("pid", job, 100)
-    assert worker.call(os.getpid, 100) != first
-    worker.dismiss()
+    with open_pool(workers=1) as submit:
+        ask = partial(submit, lambda own: own().call(os.getpid, 100))
+        first = ask().result()
+        assert ask().result() == first
+        os.kill(first, signal.SIGKILL)
+        assert_ends(first)
+        second = ask().result()
+        assert second != first
+    assert not psutil.pid_exists(second)
 
 
 def assert_ends(pid):
