@@ -18,6 +18,7 @@ MAX_LIGHTS, MAX_CONDITIONS = 64, 256
 _MAX_NAME_BYTES = 60
 _RESERVED_NAMES = {"DEPTH", "FOCUS", "PREVIEWS"}
 _LEAST_GRID_COLUMNS = 4
+_MOST_LISTED = 6
 
 Colour = Literal["white", "red", "orange", "yellow", "green", "cyan", "blue", "magenta", "unknown"]
 
@@ -134,6 +135,15 @@ class Lighting(BaseModel):
         return {
             name: lights for name, lights in sums.items() if len(lights) > 1 and set(lights) <= sums.keys()
         }
+
+    def altered_by(self, other: "Lighting", names: Iterable[str]) -> str:
+        """In words, which of these names the other lights differently or lacks. Empty if none; colours may differ."""
+        wanted = set(names)
+        altered = [
+            name for name, lit in self.states.items() if name in wanted and other.states.get(name) != lit
+        ]
+        some = ", ".join(altered[:_MOST_LISTED]) + " and more" * (len(altered) > _MOST_LISTED)
+        return f"{some} would be gone or mean something else" if altered else ""
 
     def spelled(self, text: str) -> str | None:
         """The condition or the dark that the text stands for, in any letter case and with any separators."""

@@ -15,7 +15,7 @@ from benchmarks.measure import DATA, row
 from station.api import Station
 from station.calibrate.cameras import calibrate_cameras
 from station.calibrate.polarizer import calibrate_polarizer
-from station.rig.build import simulated_rig
+from station.rig.simulated import simulated_rig
 
 
 def pose_errors(stereo, true):
@@ -87,12 +87,12 @@ def _simulated(folder):
         station = Station.create(folder / str(seed), sim=True, settings=settings)
         rig = simulated_rig(station.folder, station.settings)
         poses.append(pose_errors(calibrate_cameras(station.dataset).result.stereo, rig.true_calibration()))
-        rig.update(lens_polarizer_error_deg=25 - 13 * seed, right_polarizer_error_deg=9 * seed - 15)
+        rig.update(lens_polarizer_error_deg=25 - 13 * seed, polarizer_errors_deg={"right": 9 * seed - 15})
         calibrate_polarizer(station.dataset)
         state = rig.reload()
         nulls_deg += [
             state.lens_polarizer_error_deg,
-            state.lens_polarizer_error_deg + state.right_polarizer_error_deg,
+            state.lens_polarizer_error_deg + state.polarizer_errors_deg["right"],
         ]
     mm, degrees = np.max(poses, axis=0)
     measured = f"{mm:.2f} mm, {degrees:.3f} degrees"

@@ -21,7 +21,7 @@ from benchmarks.measure import DATA, STATION, row, run
 from drivers.depth.measure import robust_mean
 from station.api import Station
 from station.calibrate.cameras import calibrate_cameras
-from station.rig.build import simulated_rig
+from station.rig.simulated import simulated_rig
 
 MIDDLEBURY = DATA / "middlebury_upsampling"
 SMOOTHER_SETTINGS = [(strength, edge) for strength in (3, 20, 150, 1000) for edge in (3, 5, 10)]

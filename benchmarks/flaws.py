@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from analysis.errors import QualityError
-from analysis.lighting import CONDITIONS, DARK, FILTERS
+from analysis.presets import TWO_WHEELS
 from analysis.truth import load_truth
 from benchmarks.measure import row
 from benchmarks.mishaps import Stage, mishaps, standing_flaws
@@ -48,7 +48,7 @@ class UnluckyOperator(Operator):
 
     def notify(self, event):
         if isinstance(event, Planned):
-            self.steps = [step for step in event.missing if step.condition != DARK]
+            self.steps = [step for step in event.missing if step.condition != TWO_WHEELS.dark]
 
     def checkpoint(self):
         if not self.steps:
@@ -71,7 +71,7 @@ class UnluckyOperator(Operator):
 
 def _random_station(rng, folder, seed):
     width = WIDTHS[seed % len(WIDTHS)]
-    others = [condition for condition in CONDITIONS if condition != REFERENCE]
+    others = [condition for condition in TWO_WHEELS.conditions if condition != REFERENCE]
     whites = ["W1N", "NW2"] if rng.random() < 0.7 else []
     chosen = {REFERENCE, *whites, *rng.choice(others, rng.choice([0, 2, 5, len(others)]), replace=False)}
     affordable = _MOST_PIXELS_A_PASS / (len(chosen) * width**2 / 1.5)
@@ -80,7 +80,7 @@ def _random_station(rng, folder, seed):
         width,
         simulator_seed=seed,
         simulator_sensor=str(rng.choice(["modern", "d300"])),
-        capture_conditions=[condition for condition in CONDITIONS if condition in chosen],
+        capture_conditions=[condition for condition in TWO_WHEELS.conditions if condition in chosen],
         capture_frames=int(min(rng.choice([2, 3, 4, 5, 10]), max(affordable, 3))),
         depth_driver="none",
         **({"truth_witnesses": []} if rng.random() < 0.4 else {}),
@@ -109,7 +109,7 @@ def capture(seed, folder):
         ),
     ]
     rig.state = operator.reference_state
-    exact = rig.truth(*FILTERS[REFERENCE], as_seen=True)
+    exact = rig.truth(lit=TWO_WHEELS.states[REFERENCE], as_seen=True)
     surfaces = (exact.objects | exact.plate | exact.witness).astype(np.uint8)
     objects = exact.objects & (cv2.erode(surfaces, np.ones((2 * _OUTLINE_PX + 1,) * 2)) > 0)
     green = exact.gray[..., 1]

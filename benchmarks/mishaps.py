@@ -123,10 +123,12 @@ def _nudge(rng, stage):
 
 def _lamp_change(rng, size):
     side, change = rng.choice(["left", "right"]), rng.choice([-1, 1]) * size
-    field, gains = f"{side}_tint", (1 + change) ** FILAMENT
+    gains = (1 + change) ** FILAMENT
     return (
         f"the {side} lamp changed by {change:+.0%}",
-        lambda faults, _: replace(faults, **{field: tuple(gains * getattr(faults, field))}),
+        lambda faults, _: replace(
+            faults, tints=faults.tints | {str(side): tuple(gains * faults.tints.get(side, 1))}
+        ),
     )
 
 
@@ -148,7 +150,7 @@ def _warm_up(rng, stage, size=None, pass_=None):
         f"the lamps began {size:.0%} off",
         pass_,
         0.0,
-        lambda faults, count: replace(faults, warm_up=WarmUp(left, right, count, frames)),
+        lambda faults, count: replace(faults, warm_up=WarmUp({"left": left, "right": right}, count, frames)),
     )
 
 
@@ -164,7 +166,9 @@ def _wrong_light(rng, stage):
         rng,
         stage,
         f"a frame was lit through slots {slots}",
-        lambda faults, count: replace(faults, wrong_light=(WrongLight(count, *slots),)),
+        lambda faults, count: replace(
+            faults, wrong_light=(WrongLight(count, dict(zip(("left", "right"), slots, strict=True))),)
+        ),
     )
 
 

@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from analysis.lighting import FILTERS
 from analysis.truth import load_truth
 from drivers.sim.state import Faults
 from station.api import Station
-from station.rig.build import simulated_rig
+from station.rig.simulated import simulated_rig
 
 
-def new_station(folder, width=640, **settings):
+def new_station(folder, width=640, rig=None, **settings):
     """Keyword `capture_frames=3` sets `capture.frames`."""
     changes = {key.replace("_", ".", 1): value for key, value in settings.items()}
     size = {"simulator.width": width, "simulator.height": round(width / 1.5056 / 2) * 2}
-    return Station.create(folder, sim=True, settings=size | changes)
+    return Station.create(folder, rig=rig, sim=True, settings=size | changes)
 
 
 def rig_of(station):
@@ -33,7 +32,7 @@ def capture(station, scene, passes=("gray", "color", "specular"), **options):
 def exact_answer(station, scene, condition):
     rig = rig_of(station)
     rig.state = type(rig.state)(scene=scene)
-    return rig.truth(*FILTERS[condition])
+    return rig.truth(lit=station.settings.lighting.states[condition])
 
 
 def predicted_error(station, layers, exact):

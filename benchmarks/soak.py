@@ -17,18 +17,19 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from analysis.lighting import FILTERS
 from analysis.raw.mosaic import decode_mosaic
 from benchmarks.measure import row
 from drivers.errors import DeviceError
 from drivers.protocols import Exposure
 from drivers.sim.rig import Rig
-from drivers.sim.state import WHEEL_FILTERS, RigSpec
+from drivers.sim.state import RigSpec
 from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
 from drivers.sim.wire.stage import CAMERA_FAULTS, WHEEL_FAULTS
 from station.api import Station
 from station.operator import Operator, Stored
+from station.settings.schema import Settings
 
+PAPER = Settings()
 SPEC = RigSpec(192, 128)
 KILLED = "killed child"
 FAULTS = (*CAMERA_FAULTS, *WHEEL_FAULTS, KILLED)
@@ -95,9 +96,8 @@ class Saboteur(Operator):
 @functools.lru_cache(maxsize=32)
 def _looks(exposure):
     rig, looks = Rig(SPEC), {}
-    for condition, (left, right) in FILTERS.items():
-        slots = WHEEL_FILTERS["left"].index(left) + 1, WHEEL_FILTERS["right"].index(right) + 1
-        rig.update(left_slot=slots[0], right_slot=slots[1])
+    for condition in PAPER.lighting.states:
+        rig.move(**PAPER.positions(condition).slots)
         looks[condition] = decode_mosaic(rig.expose(exposure), condition).samples.astype(np.float32)
     return looks
 

@@ -17,7 +17,6 @@ import gphoto2 as gp
 import psutil
 
 from analysis import files
-from analysis.lighting import FILTERS
 from analysis.raw.mosaic import decode_mosaic
 from benchmarks.measure import row
 from benchmarks.soak import station_on
@@ -27,7 +26,7 @@ from drivers.sim.state import RigSpec
 from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
 from drivers.sim.wire.stage import REALISTIC, Timings
 from station.operator import Operator, Planned, Stored
-from station.rig.hardware import real_wheels
+from station.rig.build import Site, built
 
 WHEELS = ("fw102c", "fw102c")
 
@@ -74,15 +73,15 @@ def bare_loop_s(port, steps):
         return time.perf_counter() - started
 
 
-def plain_script_s(port, wheel_settings, steps, folder):
+def plain_script_s(port, settings, steps, folder):
     """One thing after another, with the conditions in the order of the paper's table."""
-    wheels = real_wheels(wheel_settings, Operator().ask)
+    wheels = list(built(Site(folder, settings, Operator().ask), "wheels").values())
     with bare_camera(port) as camera, closing(wheels[0]), closing(wheels[1]):
         for wheel in wheels:
             wheel.open()
         started = time.perf_counter()
-        for step in sorted(steps, key=lambda step: list(FILTERS).index(step.condition)):
-            for wheel, slot in zip(wheels, (step.state.left_slot, step.state.right_slot), strict=True):
+        for step in sorted(steps, key=lambda step: list(settings.lighting.states).index(step.condition)):
+            for wheel, slot in zip(wheels, step.state.positions.slots.values(), strict=True):
                 wheel.start_move(slot)
                 wheel.finish_move()
             set_shutter(camera, step)
@@ -101,7 +100,7 @@ def time_sweep(folder, frames):
         steps = station.sweep("scene", "gray", operator=watch, check=False).take.plan.steps
         sweep_s = watch.at_s[Stored] - watch.at_s[Planned]
         camera_s = bare_loop_s(emulators.camera_port, steps)
-        plain_s = plain_script_s(emulators.camera_port, station.settings.wheels, steps, folder / "plain")
+        plain_s = plain_script_s(emulators.camera_port, station.settings, steps, folder / "plain")
     travel_s = (len({step.condition for step in steps}) - 1) * REALISTIC.slot_s
     floor_s = camera_s + travel_s
     row(

@@ -6,20 +6,24 @@ import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from natsort import natsorted
 
 from analysis import files
 from analysis.dataset.inventory import Inventory
-from analysis.dataset.records import FORMAT_VERSION, DatasetRecord, Setup, checked_text
+from analysis.dataset.records import FORMAT_VERSION, DatasetRecord, Setup, SetupLighting, checked_text
 from analysis.dataset.scene import Scene, checked_scene_name
 from analysis.errors import FileError, InputError
+from analysis.lighting import Lighting
+from analysis.presets import TWO_WHEELS
 from analysis.remedies import Task, Text
 
 RECORD_NAME = "dataset.json"
 SETTINGS_NAME = "station.toml"
 BACKUPS_NAME = "backups.json"
+LIGHTING_NAME = "lighting.json"
 LOCK_NAME = ".lock"
 
 
@@ -40,16 +44,18 @@ class Dataset:
         self.record = DatasetRecord.load(path)
 
     @classmethod
-    def create(cls, folder: Path, *, simulated: bool, settings_text: str) -> "Dataset":
+    def create(cls, folder: Path, *, simulated: bool, settings_text: str, lighting: Lighting) -> "Dataset":
         if (folder / RECORD_NAME).exists():
             raise InputError(f"{folder} is a dataset already.", "Name a new folder.")
         if (folder / SETTINGS_NAME).exists() or (folder / "scenes").exists():
             raise InputError(f"{folder} holds parts of a dataset.", "Name a new folder.")
         files.write_text(folder / SETTINGS_NAME, settings_text, durable=True)
-        Setup(id="setup-01", previous=None, reason="first setup").save(folder / "setups/setup-01/setup.json")
+        first = folder / "setups/setup-01"
+        Setup(id=first.name, previous=None, reason="first setup").save(first / "setup.json")
+        SetupLighting(lighting=lighting).save(first / LIGHTING_NAME)
         record = DatasetRecord(format_version=FORMAT_VERSION, simulated=simulated, id=uuid.uuid4().hex)
         record.save(folder / RECORD_NAME)
-        Inventory(folder).enter_new([folder / RECORD_NAME, folder / "setups/setup-01/setup.json"])
+        Inventory(folder).enter_new([folder / RECORD_NAME, first / "setup.json", first / LIGHTING_NAME])
         return cls(folder)
 
     @property
@@ -106,6 +112,21 @@ class Dataset:
         self.inventory.save(self.setup_folder(setup.id) / "setup.json", setup)
         return setup
 
+    def lighting(self, setup_id: str) -> Lighting:
+        """What the names of conditions stand for in a setup: as it or the last before it says, or as in the paper."""
+        path = self.setup_folder(self.setups_sharing_lights(setup_id)[0]) / LIGHTING_NAME
+        return _parsed_lighting(path, files.read_bytes(path)) if path.exists() else TWO_WHEELS
+
+    def setups_sharing_lights(self, setup_id: str) -> list[str]:
+        """From the one that describes its lights, or else the first, up to this one."""
+        number = int(setup_id.removeprefix("setup-"))
+        ids = [f"setup-{each:02d}" for each in range(number, 0, -1)]
+        own = (n for n, each in enumerate(ids) if (self.setup_folder(each) / LIGHTING_NAME).exists())
+        return ids[next(own, None) :: -1]
+
+    def describe(self, setup_id: str, lighting: Lighting) -> None:
+        self.inventory.save(self.setup_folder(setup_id) / LIGHTING_NAME, SetupLighting(lighting=lighting))
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the operating system's lock, which a killed process gives up by itself."""
@@ -132,6 +153,11 @@ class Dataset:
         if not paths:
             raise FileError(f"{self.folder / 'setups'} holds no setup.", "Restore it from a backup.")
         return paths
+
+
+@lru_cache(maxsize=8)
+def _parsed_lighting(path: Path, data: bytes) -> Lighting:
+    return SetupLighting.parse(data, path).lighting
 
 
 def _refuse_newer_format(path: Path) -> None:

@@ -9,9 +9,18 @@ from pathlib import Path
 from typing import Literal
 
 from analysis import files
-from analysis.dataset.dataset import BACKUPS_NAME, RECORD_NAME, SETTINGS_NAME, Dataset
+from analysis.dataset.dataset import BACKUPS_NAME, LIGHTING_NAME, RECORD_NAME, SETTINGS_NAME, Dataset
 from analysis.dataset.inventory import INVENTORY_NAME, Entry, Inventory
-from analysis.dataset.records import PASSES, DatasetRecord, Plan, SceneHistory, SceneRecord, Setup, Sidecar
+from analysis.dataset.records import (
+    PASSES,
+    DatasetRecord,
+    Plan,
+    SceneHistory,
+    SceneRecord,
+    Setup,
+    SetupLighting,
+    Sidecar,
+)
 from analysis.dataset.scene import Scene, is_objects_mask
 from analysis.dataset.take import Frame, Take
 from analysis.errors import AnalysisError, FileError
@@ -32,6 +41,7 @@ _RECORDS: dict[str, tuple[Role, Callable[[Path], object]]] = {
     "history.json": ("growing", SceneHistory.load),
     RECORD_NAME: ("fixed", DatasetRecord.load),
     "setups/*/setup.json": ("fixed", Setup.load),
+    f"setups/*/{LIGHTING_NAME}": ("replaceable", SetupLighting.load),
 }
 
 

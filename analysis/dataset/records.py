@@ -2,13 +2,15 @@
 
 import json
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from analysis import files
 from analysis.errors import FileError, InputError
+from analysis.lighting import Lighting
 from analysis.options import Patch
 from analysis.raw.exposure import CameraState as CameraState
 
@@ -91,15 +93,43 @@ class Setup(Record):
     created_utc: str = Field(default_factory=now_utc)
 
 
+class SetupLighting(Record):
+    """What the names of conditions stand for, from this setup on."""
+
+    lighting: Lighting
+
+
+class Positions(NamedTuple):
+    slots: dict[str, int]
+    """Of every wheel."""
+    levels: dict[str, float]
+    """Up to 1, of the lamps that give light. The others are off."""
+
+
 class RigState(Record):
-    """The whole hardware state of one frame. Slots are None in imported takes."""
+    """The whole hardware state of one frame. Positions are stored as `<wheel>_slot` and `<lamp>_level`."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[Annotated[str, Field(pattern="_(slot|level)$")], int | float | None]
 
     camera: CameraState
-    left_slot: int | None = None
-    right_slot: int | None = None
     polarizer: Polarizer = "crossed"
     focus_steps: int | None = None
     """From the lens's near stop; None leaves the focus alone."""
+
+    @classmethod
+    def at(cls, positions: Positions, **rest: Any) -> Self:
+        slots = {f"{name}_slot": slot for name, slot in positions.slots.items()}
+        return cls(**slots, **{f"{name}_level": level for name, level in positions.levels.items()}, **rest)
+
+    @property
+    def positions(self) -> Positions:
+        """None are known of an imported frame."""
+        held = {key: at for key, at in self.__pydantic_extra__.items() if at is not None}
+        return Positions(
+            {key.removesuffix("_slot"): int(at) for key, at in held.items() if key.endswith("_slot")},
+            {key.removesuffix("_level"): at for key, at in held.items() if key.endswith("_level")},
+        )
 
 
 class Step(Record):
@@ -123,6 +153,11 @@ class Plan(Record):
     software: dict[str, str]
     created_utc: str = Field(default_factory=now_utc)
     steps: tuple[Step, ...]
+
+    @cached_property
+    def conditions(self) -> frozenset[str]:
+        """With the dark."""
+        return frozenset(step.condition for step in self.steps if step.state)
 
     @property
     def import_key(self) -> str | None:

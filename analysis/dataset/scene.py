@@ -35,9 +35,8 @@ from analysis.dataset.records import (
 from analysis.dataset.take import Frame, Take
 from analysis.errors import FileError, InputError
 from analysis.images import folders
-from analysis.lighting import CONDITIONS, DARK, Lighting
+from analysis.lighting import Lighting
 from analysis.options import Patch
-from analysis.presets import TWO_WHEELS
 from analysis.remedies import Task, Text
 
 if TYPE_CHECKING:
@@ -80,6 +79,8 @@ class Burst:
 
     take: Take
     steps: tuple[Step, ...]
+    dark: str
+    """The name of its take's darks."""
 
     @property
     def condition(self) -> str:
@@ -114,18 +115,18 @@ class Burst:
     def darks(self) -> "Burst | None":
         """The take's darks at this burst's exposure time and ISO. The aperture does not matter to them."""
         own = self.camera
-        darks = [burst for burst in _bursts_of(self.take) if burst.condition == DARK]
+        darks = [burst for burst in _bursts_of(self.take, self.dark) if burst.condition == self.dark]
         darks.sort(key=lambda burst: abs(burst.camera.exposure_s - own.exposure_s))
         like = own.model_copy(update={"f_number": 0})
         return next((burst for burst in darks if burst.camera.matches(like)), None)
 
 
-def _bursts_of(take: Take) -> list[Burst]:
+def _bursts_of(take: Take, dark: str) -> list[Burst]:
     groups = defaultdict(list)
     for step in take.plan.steps:
         if step.condition != DEPTH and step.state:
             groups[step.condition, step.slice, step.state.camera].append(step)
-    return [Burst(take, tuple(steps)) for steps in groups.values()]
+    return [Burst(take, tuple(steps), dark) for steps in groups.values()]
 
 
 @dataclass(frozen=True)
@@ -150,8 +151,40 @@ class Scene:
 
     @property
     def lighting(self) -> Lighting:
-        """What its conditions' names stand for."""
-        return TWO_WHEELS
+        """What its conditions' names stand for: the latest description that holds for all the takes that count."""
+        takes = self.counting_takes()
+        setups = natsorted({take.plan.setup for take in takes}) or [self.dataset.current_setup().id]
+        for setup in reversed(setups):
+            lighting = self.dataset.lighting(setup)
+            if not (misfit := self._misfit(lighting, takes)):
+                return lighting
+        raise FileError(
+            misfit, Text("See ", Task.VERIFY, ", or give the take up with ", Task.ABANDON_TAKE, ".")
+        )
+
+    def refuse_other_lights(self, lighting: Lighting) -> None:
+        """Frames are compared by their conditions' names, which must mean the same in all of a scene's takes."""
+        if misfit := self._misfit(lighting, self.counting_takes()):
+            raise InputError(
+                misfit,
+                Text(
+                    "Go back to those lights in a new setup, or give the take up with ",
+                    Task.ABANDON_TAKE,
+                    ".",
+                ),
+            )
+
+    def _misfit(self, lighting: Lighting, takes: list[Take]) -> str:
+        for take in takes:
+            plan, name = take.plan, f"{take.folder.parent.name}/{take.name} of {self.name}"
+            own = self.dataset.lighting(plan.setup)
+            if unknown := plan.conditions - own.states.keys():
+                return f"{name} holds frames of {', '.join(natsorted(unknown))}, which {plan.setup} does not describe."
+            if own is not lighting and (altered := own.altered_by(lighting, plan.conditions)):
+                return (
+                    f"{name} was shot under the lights of {plan.setup}, and under the present ones {altered}."
+                )
+        return ""
 
     @property
     def inventory(self) -> Inventory:
@@ -283,6 +316,12 @@ class Scene:
             Take(path.parent) for path in natsorted((self.folder / pass_).glob("take-*/plan.json"), key=str)
         ]
 
+    def all_takes(self) -> list[Take]:
+        return [take for pass_ in PASSES for take in self.takes(pass_)]
+
+    def counting_takes(self) -> list[Take]:
+        return [take for pass_ in PASSES for take in self.accepted_takes(pass_)]
+
     def unfinished_take(self, pass_: Pass) -> Take | None:
         takes, record = self.takes(pass_), self.record
         closed = (*record.accepted.get(pass_, ()), *record.abandoned_takes.get(pass_, ()))
@@ -295,8 +334,9 @@ class Scene:
             raise InputError(f"{self.name} has no take {name!r}.", f"It has {', '.join(known) or 'none'}.")
         (pass_, take), abandoned = known[name], self.record.abandoned_takes
         others = tuple(other for other in abandoned.get(pass_, ()) if other != take)
-        self.update(abandoned_takes=abandoned | {pass_: others if undo else (*others, take)})
-        self.update(exposures=self.gray_exposures())
+        changed = {"abandoned_takes": abandoned | {pass_: others if undo else (*others, take)}}
+        after = Scene(self.dataset, self.name, self.record.model_copy(update=changed))
+        self.update(**changed, exposures=after.gray_exposures())
 
     def new_take(self, pass_: Pass, plan: Plan) -> Take:
         if not self.record_path.exists():
@@ -329,7 +369,8 @@ class Scene:
         """The scene as it would read if the take were accepted. Nothing is written."""
         record = self.record
         accepted = record.accepted | {pass_: (*record.accepted.get(pass_, ()), take.name)}
-        lit = {burst.condition: burst.camera for burst in _bursts_of(take) if burst.condition != DARK}
+        dark = self.dataset.lighting(take.plan.setup).dark
+        lit = {burst.condition: burst.camera for burst in _bursts_of(take, dark) if burst.condition != dark}
         exposures = record.exposures | (lit if pass_ == "gray" else {})
         return Scene(
             self.dataset, self.name, record.model_copy(update={"accepted": accepted, "exposures": exposures})
@@ -357,16 +398,23 @@ class Scene:
 
     def bursts(self, pass_: Pass) -> dict[str, Burst]:
         """For each condition of a gray, color or specular pass, its newest accepted burst."""
-        found = {burst.condition: burst for take in self.accepted_takes(pass_) for burst in _bursts_of(take)}
-        return {condition: found[condition] for condition in CONDITIONS if condition in found}
+        return {condition: bursts[-1] for condition, bursts in self._newest(pass_).items()}
 
     def brackets(self) -> dict[str, list[Burst]]:
         """For each condition of the focus pass, the slices of its newest accepted bracket, near to far."""
+        return self._newest("focus")
+
+    def _newest(self, pass_: Pass) -> dict[str, list[Burst]]:
+        takes = self.accepted_takes(pass_)
+        if not takes:
+            return {}
         found: dict[str, list[Burst]] = {}
-        for bursts in map(_bursts_of, self.accepted_takes("focus")):
-            for condition in {burst.condition for burst in bursts} - {DARK}:
-                found[condition] = [burst for burst in bursts if burst.condition == condition]
-        return {condition: found[condition] for condition in CONDITIONS if condition in found}
+        for take in takes:
+            own = defaultdict(list)
+            for burst in _bursts_of(take, self.dataset.lighting(take.plan.setup).dark):
+                own[burst.condition].append(burst)
+            found |= own
+        return {condition: found[condition] for condition in self.lighting.conditions if condition in found}
 
     def conditions(self, pass_: Pass) -> tuple[str, ...]:
         return tuple(self.brackets() if pass_ == "focus" else self.bursts(pass_))

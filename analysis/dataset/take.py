@@ -91,6 +91,10 @@ class Take:
     def missing_steps(self) -> list[Step]:
         return [step for step in self.plan.steps if not self.frame(step).sidecar_path.exists()]
 
+    @property
+    def has_frames(self) -> bool:
+        return any(step.state and self.frame(step).sidecar_path.exists() for step in self.plan.steps)
+
     def depth_frame(self) -> Frame | None:
         return next((self.frame(step) for step in self.plan.steps if step.condition == DEPTH), None)
 

@@ -9,24 +9,24 @@ import numpy as np
 
 from drivers.sim import pictures
 from drivers.sim.geometry import Doubles, Floats
-from drivers.sim.pictures import Shot
+from drivers.sim.pictures import Sight
 from drivers.sim.sensor import Noise, bayer, random_stream
-from drivers.sim.state import Mote, RigSpec, RigState, WarmUp
+from drivers.sim.state import Mote, RigSpec, SimState, WarmUp
 
 _SHAKE_TAPS = np.arange(-2, 4)
 
 
-def light_on_sensor(spec: RigSpec, state: RigState, f_number: float, emitter_on: bool) -> Floats:
+def light_on_sensor(spec: RigSpec, state: SimState, f_number: float, emitter_on: bool) -> Floats:
     """A mosaic in the units of `pictures.picture`, for the state's shutter count. Callers must not change it."""
     faults, count = state.faults, state.shutter_count
     for wrong in faults.wrong_light:
         if wrong.shutter_count == count:
-            state = replace(state, left_slot=wrong.left_slot, right_slot=wrong.right_slot)
-    shot = Shot.of(spec, state, f_number, emitter_on)
+            state = replace(state, positions=state.positions | wrong.positions)
+    sight = Sight.of(spec, state, f_number, emitter_on)
     if faults.shake_px or faults.warm_up or faults.lamp_flicker or faults.wheel_seating:
-        mosaic = bayer(_unsteady_picture(spec, state, shot))
+        mosaic = bayer(_unsteady_picture(spec, state, sight))
     else:
-        mosaic = pictures.mosaic(shot)
+        mosaic = pictures.mosaic(sight)
     if faults.motes:
         mosaic = mosaic * _dust_shadows(faults.motes, spec.width, spec.height)
     if faults.outlier_every and count % faults.outlier_every == 0:
@@ -34,40 +34,44 @@ def light_on_sensor(spec: RigSpec, state: RigState, f_number: float, emitter_on:
     return mosaic
 
 
-def _unsteady_picture(spec: RigSpec, state: RigState, shot: Shot) -> Floats:
+def _unsteady_picture(spec: RigSpec, state: SimState, sight: Sight) -> Floats:
     faults, count = state.faults, state.shutter_count
-    flicker = random_stream(spec, Noise.LAMPS, count).normal(0, faults.lamp_flicker, (2, 1))
-    gains = np.exp(flicker) * (1 + _excess(faults.warm_up or WarmUp(), count))
-    seatings = tuple(
-        tuple(random_stream(spec, Noise.SEATING, side, turns).normal(0, faults.wheel_seating, 3).tolist())
-        for side, turns in enumerate(state.wheel_turns)
-    )
-    left, right = (
-        cv2.transform(image, np.diag(gain))
-        for image, gain in zip(_lamp_pictures(shot, seatings), gains, strict=True)
-    )
-    image: Floats = left + right
+    names = [source.name for source in spec.sources]
+    flicker = random_stream(spec, Noise.LAMPS, count).normal(0, faults.lamp_flicker, (len(names), 1))
+    gains = np.exp(flicker) * (1 + _excess(faults.warm_up or WarmUp(), names, count))
+    seatings = tuple(_seating(spec, state, source) for source in range(len(names)))
+    image = np.zeros((spec.height, spec.width, 3), np.float32)
+    for source, alone in _lamp_pictures(sight, seatings).items():
+        image += cv2.transform(alone, np.diag(gains[source]))
     if faults.shake_px:
         image = _shifted(image, *random_stream(spec, Noise.SHAKE, count).normal(0, faults.shake_px, 2))
     return np.maximum(image, 0)
 
 
-def _excess(warm_up: WarmUp, shutter_count: int) -> Doubles:
-    """(lamp, channel)"""
+def _seating(spec: RigSpec, state: SimState, index: int) -> tuple[float, ...]:
+    source = spec.sources[index]
+    rng = random_stream(spec, Noise.SEATING, index, state.turns.get(source.name, 0))
+    return tuple(rng.normal(0, state.faults.wheel_seating * (source in spec.wheels), 3).tolist())
+
+
+def _excess(warm_up: WarmUp, names: list[str], shutter_count: int) -> Doubles:
+    """(source, channel)"""
+    excess = [warm_up.excess.get(name, (0, 0, 0)) for name in names]
     elapsed = max(shutter_count - warm_up.shutter_count, 0)
-    return np.asarray(np.multiply([warm_up.left, warm_up.right], math.exp(-elapsed / warm_up.frames)))
+    return np.asarray(np.multiply(excess, math.exp(-elapsed / warm_up.frames)))
 
 
 @lru_cache(maxsize=1)
-def _lamp_pictures(shot: Shot, seatings: tuple[tuple[float, ...], ...]) -> list[Floats]:
-    """Each lamp's picture. A seating is its change of level, and those from the middle to the right and the bottom."""
-    across = np.linspace(-1, 1, shot.width, dtype=np.float32)
-    down = np.linspace(-1, 1, shot.height, dtype=np.float32)[:, None]
-    return [
-        pictures.picture(replace(shot, lighting=shot.lighting.alone(side)))
+def _lamp_pictures(sight: Sight, seatings: tuple[tuple[float, ...], ...]) -> dict[int, Floats]:
+    """By lit source. A seating is its change of level, and those from the middle to the right and the bottom."""
+    across = np.linspace(-1, 1, sight.width, dtype=np.float32)
+    down = np.linspace(-1, 1, sight.height, dtype=np.float32)[:, None]
+    return {
+        source: pictures.picture(replace(sight, weights=sight.weights.alone(source)))
         * cv2.merge([1 + level + rightwards * across + downwards * down] * 3)
-        for side, (level, rightwards, downwards) in enumerate(seatings)
-    ]
+        for source, (level, rightwards, downwards) in enumerate(seatings)
+        if source in sight.weights.lit
+    }
 
 
 def _shifted(image: Floats, right_px: float, down_px: float) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from drivers.protocols import DepthFrame
 from drivers.sim.geometry import Floats, depth_view
 from drivers.sim.layers import survey
-from drivers.sim.scenes import Scene
+from drivers.sim.scenes import Tableau
 from drivers.sim.solids import CHROME, OBJECT, PLATE, TENT, WITNESS
 from drivers.sim.targets import Target
 
@@ -41,7 +41,7 @@ def _axial_sigma_mm(depth_mm: Floats, facing: Floats) -> Floats:
     return np.asarray(1.5 - 0.5 * z + 0.3 * z**2 + 0.1 * z**1.5 * (angle / (np.pi / 2 - angle)) ** 2)
 
 
-def _surfaces(subject: Scene | Target) -> tuple[Floats, Floats, Floats]:
+def _surfaces(subject: Tableau | Target) -> tuple[Floats, Floats, Floats]:
     """Depth in mm, albedo, and the cosine of the angle of incidence."""
     if isinstance(subject, Target):
         albedo, depth_mm = subject.seen_from(depth_view())
@@ -52,7 +52,7 @@ def _surfaces(subject: Scene | Target) -> tuple[Floats, Floats, Floats]:
 
 
 @lru_cache(maxsize=4)
-def _echo(subject: Scene | Target) -> _Echo:
+def _echo(subject: Tableau | Target) -> _Echo:
     depth_mm, albedo, facing = _surfaces(subject)
     returned = INFRARED_AT_1_M * albedo * facing * (1000 / depth_mm) ** 2
     infrared = cv2.GaussianBlur(returned, (0, 0), _SOFTNESS_PX)
@@ -69,7 +69,7 @@ def _echo(subject: Scene | Target) -> _Echo:
     )
 
 
-def depth_frame(subject: Scene | Target, rng: np.random.Generator) -> DepthFrame:
+def depth_frame(subject: Tableau | Target, rng: np.random.Generator) -> DepthFrame:
     echo = _echo(subject)
     depth_noise, infrared_noise = rng.standard_normal((2, *echo.depth_mm.shape), np.float32)
     depth_mm = echo.depth_mm + echo.sigma_mm * depth_noise

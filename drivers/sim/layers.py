@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from drivers.sim import tracer
-from drivers.sim.geometry import CAMERA_POSITION_MM, CAMERA_TO_WORLD, Doubles, Floats, Mask, View
-from drivers.sim.scenes import Scene
+from drivers.sim.geometry import CAMERA_POSITION_MM, CAMERA_TO_WORLD, Doubles, Floats, Mask, Pinhole, Place
+from drivers.sim.scenes import Tableau
 from drivers.sim.solids import PLATE, TENT
 
 _CENTRE = np.zeros((1, 2))
@@ -18,8 +18,8 @@ _COARSE_WIDTH = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Layers:
-    """Images per lamp, left then right. 1 is the gray paint facing that lamp."""
+class LampLayers:
+    """Images for each of two lamps. 1 is the gray paint facing that lamp."""
 
     gray: Floats
     """(2, rows, columns)"""
@@ -34,7 +34,7 @@ class Layers:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Hits:
     """What the ray through each pixel's centre meets."""
 
     depth_mm: Floats
@@ -42,10 +42,18 @@ class Survey:
     painted: Mask
     facing: Floats
     """The cosine of the angle of incidence."""
+    normal: Floats
+    """(rows, columns, 3), in the world's frame."""
 
 
 def _trace(
-    arrays: Any, view: View, where: Mask, offsets: Doubles, known: Floats | None = None, *, lit: bool = True
+    arrays: Any,
+    view: Pinhole,
+    where: Mask,
+    offsets: Doubles,
+    known: Floats | None = None,
+    *,
+    lit: bool = True,
 ) -> Floats:
     pixels = np.ascontiguousarray(np.argwhere(where)[:, ::-1])
     out = np.zeros((len(pixels), tracer.CHANNELS), np.float32)
@@ -56,10 +64,10 @@ def _trace(
     return out
 
 
-def survey(scene: Scene, view: View) -> Survey:
+def survey(scene: Tableau, view: Pinhole) -> Hits:
     arrays, shape = scene.arrays(), (view.height, view.width)
-    found = Survey(*(np.empty(shape, dtype) for dtype in (np.float32, np.uint8, np.bool_, np.float32)))
-    fields = (found.depth_mm, found.material, found.painted, found.facing)
+    fields = [np.empty(shape, dtype) for dtype in (np.float32, np.uint8, np.bool_, np.float32)]
+    normal = np.empty((*shape, 3), np.float32)
     for top in range(0, view.height, 128):
         band = np.zeros(shape, bool)
         band[top : top + 128] = True
@@ -68,7 +76,8 @@ def survey(scene: Scene, view: View) -> Survey:
             fields, (tracer.DEPTH, tracer.MATERIAL, tracer.PAINT, tracer.FACING), strict=True
         ):
             field[top : top + 128] = traced[..., channel]
-    return found
+        normal[top : top + 128] = traced[..., tracer.NORMAL : tracer.UNSHADOWED]
+    return Hits(fields[0], fields[1], fields[2], fields[3], normal)
 
 
 def _lattice(count: int, stride: int) -> Doubles:
@@ -94,9 +103,9 @@ def _needs_more_rays(traced: Floats) -> Mask:
     return rough
 
 
-def render_layers(scene: Scene, view: View) -> Layers:
+def render_layers(scene: Tableau, view: Pinhole, lamps: tuple[Place, ...]) -> LampLayers:
     """One ray per pixel, then more where the picture is not smooth."""
-    arrays, shape = scene.arrays(), (view.height, view.width)
+    arrays, shape = scene.arrays(lamps), (view.height, view.width)
     traced = _trace(arrays, view, np.ones(shape, bool), _CENTRE).reshape(*shape, -1)
     outline = _spread(traced[..., tracer.BODY]) > 0
     shares = traced[..., tracer.UNSHADOWED :]
@@ -108,7 +117,7 @@ def render_layers(scene: Scene, view: View) -> Layers:
         light[where] = _trace(arrays, view, where, offsets, known)[:, : light.shape[2]] / len(offsets)
     passed = light[..., : tracer.SLANT] * _vignette(view)[..., None]
     per_lamp = np.moveaxis(passed[..., : tracer.MIRRORED].reshape(*shape, 2, -1), 2, 0)
-    return Layers(
+    return LampLayers(
         per_lamp[..., tracer.GRAY].copy(),
         per_lamp[..., tracer.COLOR : tracer.HIGHLIGHT].copy(),
         per_lamp[..., tracer.HIGHLIGHT].copy(),
@@ -118,7 +127,7 @@ def render_layers(scene: Scene, view: View) -> Layers:
     )
 
 
-def _vignette(view: View) -> Floats:
+def _vignette(view: Pinhole) -> Floats:
     rows, columns = np.ogrid[: view.height, : view.width]
     (fx, _, cx), (_, fy, cy), _ = view.matrix
     return np.asarray(1 / (1 + ((columns - cx) / fx) ** 2 + ((rows - cy) / fy) ** 2), np.float32)

@@ -1,7 +1,7 @@
 """In-process drivers for the simulated rig. They take about as long as real devices, on the rig's clock."""
 
 import math
-from typing import Literal
+from contextlib import suppress
 
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import (
@@ -15,7 +15,7 @@ from drivers.protocols import (
     RawFile,
 )
 from drivers.sim.rig import BACKLASH_STEPS, Rig
-from drivers.sim.state import FOCUS_RANGE_STEPS, WHEEL_SLOTS
+from drivers.sim.state import FOCUS_RANGE_STEPS
 
 _FRACTIONS = (
     8000, 6400, 5000, 4000, 3200, 2500, 2000, 1600, 1250, 1000, 800, 640, 500, 400, 320, 250, 200, 160, 125,
@@ -33,6 +33,8 @@ LIVE_VIEW_START_S = 0.6
 VIDEO_FRAME_S = 1 / 30
 FOCUS_STEP_S = 0.0004
 SLOT_S = 0.6
+LAMP_LEVELS = range(256)
+LAMP_SETTLE_S = 0.05
 DEPTH_START_S = 1.0
 
 
@@ -117,23 +119,24 @@ class SimCamera(_Device):
 
 
 class SimWheel(_Device):
-    def __init__(self, rig: Rig, side: Literal["left", "right"]) -> None:
-        super().__init__(rig, f"Simulated {side} wheel")
-        self._field = f"{side}_slot"
+    def __init__(self, rig: Rig, name: str) -> None:
+        super().__init__(rig, f"Simulated {name} wheel")
+        self._source = name
+        [self._slots] = [wheel.slots for wheel in rig.spec.wheels if wheel == rig.spec.source(name)]
         self._move: tuple[int, float] | None = None
         """The slot that it is turning to, and when it arrives."""
 
     def open(self) -> PositionerInfo:
         self._connect()
         self._move = None
-        return PositionerInfo("Simulated wheel", WHEEL_SLOTS, SLOT_S)
+        return PositionerInfo("Simulated wheel", self._slots, SLOT_S)
 
     def start_move(self, slot: int) -> None:
-        if slot not in WHEEL_SLOTS:
-            remedy = f"Use slots {WHEEL_SLOTS[0]} to {WHEEL_SLOTS[-1]}."
+        if slot not in self._slots:
+            remedy = f"Use slots {self._slots[0]} to {self._slots[-1]}."
             raise DeviceSetupError(self._name, f"it has no slot {slot}.", remedy)
         apart = abs(slot - self.finish_move())
-        self._move = slot, self._rig.clock.now_s() + min(apart, len(WHEEL_SLOTS) - apart) * SLOT_S
+        self._move = slot, self._rig.clock.now_s() + min(apart, len(self._slots) - apart) * SLOT_S
 
     def finish_move(self) -> int:
         """The light changes only now, so that a photograph taken too early shows the old filter."""
@@ -141,12 +144,51 @@ class SimWheel(_Device):
             slot, arrival_s = self._move
             self._rig.clock.sleep(arrival_s - self._rig.clock.now_s())
             if slot != self.position():
-                self._rig.update(**{self._field: slot})
+                self._rig.move(**{self._source: slot})
             self._move = None
         return self.position()
 
     def position(self) -> int:
-        return int(getattr(self._rig.reload(), self._field))
+        return int(self._rig.position(self._source))
+
+
+class SimLamp(_Device):
+    def __init__(self, rig: Rig, name: str) -> None:
+        super().__init__(rig, f"Simulated lamp {name}")
+        self._source = name
+        self._move: tuple[int, float] | None = None
+        """The level that it is going to, and when it is steady."""
+
+    def open(self) -> PositionerInfo:
+        self._connect()
+        self._set(0)
+        return PositionerInfo("Simulated lamp", LAMP_LEVELS, settle_s=LAMP_SETTLE_S)
+
+    def close(self) -> None:
+        if self._is_open:
+            with suppress(DeviceError, OSError):
+                self._set(0)
+        super().close()
+
+    def start_move(self, level: int) -> None:
+        if level not in LAMP_LEVELS:
+            raise DeviceSetupError(self._name, f"it has no level {level}.", f"Use 0 to {LAMP_LEVELS[-1]}.")
+        self._move = level, self._rig.clock.now_s() + LAMP_SETTLE_S
+
+    def finish_move(self) -> int:
+        if self._move:
+            level, steady_s = self._move
+            self._rig.clock.sleep(steady_s - self._rig.clock.now_s())
+            self._set(level)
+        return self.position()
+
+    def position(self) -> int:
+        return round(self._rig.position(self._source) * LAMP_LEVELS[-1])
+
+    def _set(self, level: int) -> None:
+        self._move = None
+        if level != self.position():
+            self._rig.move(**{self._source: level / LAMP_LEVELS[-1]})
 
 
 class SimDepthCamera(_Device):

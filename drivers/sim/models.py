@@ -7,6 +7,7 @@ import numpy as np
 from drivers.sim.geometry import CAMERA_POSITION_MM, CAMERA_TO_WORLD
 from drivers.sim.solids import (
     BOX,
+    CARD,
     CHROME,
     CONE,
     CYLINDER,
@@ -20,7 +21,7 @@ from drivers.sim.solids import (
     ball,
     solid,
 )
-from drivers.sim.state import WITNESS_TANGENTS, Box
+from drivers.sim.state import GRAY_CARD_REFLECTANCE, GRAY_PAINT_RGB, WITNESS_TANGENTS, Box
 
 WITNESS_DEPTH_MM = 640.0
 
@@ -113,14 +114,24 @@ def _witness_card(tangents: Box) -> Body:
     return Body((card, foot), WITNESS, lightness=0.8, gloss=0)
 
 
-FIXTURES = (
-    *(_witness_card(tangents) for tangents in WITNESS_TANGENTS),
-    replace(Body((ball((0, 25, 0), 22),)).moved(-8, -168), material=CHROME),
-    Body(
-        (solid(BOX, (0, -4, -24), (256, 4, 192), 1), solid(STUDS, (0, 0, -24), (256, 3.2, 192), 0.7)),
-        PLATE,
-        lightness=0.42,
-        gloss=0.25,
-    ),
+def _chrome_sphere(x_mm: float, z_mm: float) -> Body:
+    return replace(Body((ball((0, 25, 0), 22),)).moved(x_mm, z_mm), material=CHROME)
+
+
+_WITNESSES = tuple(_witness_card(tangents) for tangents in WITNESS_TANGENTS)
+_PLATE = Body(
+    (solid(BOX, (0, -4, -24), (256, 4, 192), 1), solid(STUDS, (0, 0, -24), (256, 3.2, 192), 0.7)),
+    PLATE,
+    lightness=0.42,
+    gloss=0.25,
 )
-"""In the same place in every scene: witness cards, the chrome sphere and the plate."""
+_GRAY_CARD = Body(
+    (solid(BOX, (0, 4, -178), (42, 1, 26), 0.5),),
+    CARD,
+    lightness=GRAY_CARD_REFLECTANCE / GRAY_PAINT_RGB[1],
+    gloss=0,
+)
+FIXTURES = (*_WITNESSES, _chrome_sphere(-8, -168), _PLATE)
+"""In the same place in every scene."""
+DOME_FIXTURES = (*_WITNESSES, _chrome_sphere(-116, -176), _chrome_sphere(116, -176), _GRAY_CARD, _PLATE)
+"""Of a rig without wheels. Two spheres place a near lamp, and the card gives its power."""

@@ -1,7 +1,7 @@
 """The simulated rig: its lasting state, and what its cameras see."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -14,15 +14,16 @@ from pydantic import TypeAdapter, ValidationError
 from drivers.clock import Clock, VirtualClock
 from drivers.errors import DeviceSetupError
 from drivers.protocols import DepthFrame, Exposure
-from drivers.sim.geometry import DEPTH_INTRINSICS, Calibration, color_view, depth_view
+from drivers.sim.geometry import DEPTH_INTRINSICS, TrueCalibration, color_view, depth_view
+from drivers.sim.presets import Wheel
 from drivers.sim.sensor import BASE_F_NUMBER, BASE_ISO, SENSORS, Noise, dng_bytes, random_stream, read_out
-from drivers.sim.state import DEVICE, FOCUS_RANGE_STEPS, RigSpec, RigState
+from drivers.sim.state import DEVICE, FOCUS_RANGE_STEPS, RigSpec, SimState
 
 if TYPE_CHECKING:
-    from drivers.sim.truth import Truth
+    from drivers.sim.truth import ExactLayers
 
 BACKLASH_STEPS = 12
-_STATE = TypeAdapter(RigState)
+_STATE = TypeAdapter(SimState)
 
 
 class Rig:
@@ -38,13 +39,13 @@ class Rig:
         self.depth_intrinsics = DEPTH_INTRINSICS
         self.emitter_on = False
         """Not saved: a depth camera stops when the program that streams from it ends."""
-        self.state = RigState()
+        self.state = SimState()
         self._state_file = state_file
         self._lock = threading.RLock()
         self._depth_frames = 0
         self.reload()
 
-    def reload(self) -> RigState:
+    def reload(self) -> SimState:
         with self._lock:
             if self._state_file and self._state_file.exists():
                 try:
@@ -54,15 +55,26 @@ class Rig:
                     raise DeviceSetupError(DEVICE, problem, "Delete that file to reset the rig.") from error
             return self.state
 
-    def update(self, **changes: Any) -> RigState:
+    def update(self, **changes: Any) -> SimState:
         """Replace these fields of the state and save it. The others keep their latest saved values."""
         with self._latest() as state:
-            changed, (left, right) = replace(state, **changes), state.wheel_turns
-            turns = (
-                left + (changed.left_slot != state.left_slot),
-                right + (changed.right_slot != state.right_slot),
-            )
-            return self._save(replace(changed, wheel_turns=changes.get("wheel_turns", turns)))
+            changed = replace(state, **changes)
+            if "faults" in changes:
+                self.spec.refuse_foreign(changed)
+            return self._save(changed)
+
+    def move(self, /, **positions: float) -> SimState:
+        """Stand these wheels in a slot, and these lamps at a level from 0 to 1: `rig.move(key=3, top=0.5)`."""
+        with self._latest() as state:
+            turns = dict(state.turns)
+            for source in map(self.spec.source, positions):
+                if isinstance(source, Wheel) and positions[source.name] != state.position(source):
+                    turns[source.name] = turns.get(source.name, 0) + 1
+            return self._save(replace(state, positions=state.positions | positions, turns=turns))
+
+    def position(self, name: str) -> float:
+        """A wheel's slot or a lamp's level, as last saved."""
+        return self.reload().position(self.spec.source(name))
 
     def drive_focus(self, steps: int) -> None:
         """Turn the focus motor. Reversing takes up the slack first, and the end stops hold the lens."""
@@ -99,8 +111,8 @@ class Rig:
 
         from drivers.sim import pictures
 
-        shot = pictures.Shot.of(self.spec, self.state, exposure.f_number, self.emitter_on)
-        screen = pictures.live_view(shot, _light_gathered(exposure) * exposure.iso / BASE_ISO)
+        sight = pictures.Sight.of(self.spec, self.state, exposure.f_number, self.emitter_on)
+        screen = pictures.live_view(sight, _light_gathered(exposure) * exposure.iso / BASE_ISO)
         return bytes(cv2.imencode(".jpg", screen, [cv2.IMWRITE_JPEG_QUALITY, 90])[1])
 
     def depth_frame(self) -> DepthFrame:
@@ -110,32 +122,37 @@ class Rig:
         rng = self._rng(Noise.DEPTH, self.state.shutter_count, self._depth_frames)
         return kinect.depth_frame(pictures.subject_of(self.spec, self.state), rng)
 
-    def true_calibration(self) -> Calibration:
+    def true_calibration(self) -> TrueCalibration:
         depth = depth_view()
-        return Calibration(color_view(self.spec).matrix, depth.matrix, depth.rotation, depth.position_mm)
+        return TrueCalibration(color_view(self.spec).matrix, depth.matrix, depth.rotation, depth.position_mm)
 
-    def truth(self, left: str, right: str, *, as_seen: bool = False) -> "Truth":
-        """The exact layers of the scene on the plate under these two filters, whatever the faults.
+    def truth(
+        self, *filters: str, lit: Mapping[str, str] | None = None, as_seen: bool = False
+    ) -> "ExactLayers":
+        """The exact layers of the scene on the plate, whatever the faults.
+
+        `filters` are those of the wheels, in their order. `lit` gives states by source: a filter, `on`, or a
+        level such as `40%`. A source that neither names gives no light.
 
         `as_seen` keeps the faults that change the picture without making it wrong: where the camera and the
         objects stand, the lens's blur, and the paint and gloss that they have.
         """
         from drivers.sim.truth import exact_layers
 
-        return exact_layers(
-            self.spec, self.state if as_seen else RigState(scene=self.state.scene), left, right
-        )
+        states = dict(zip((wheel.name for wheel in self.spec.wheels), filters, strict=bool(filters)))
+        state = self.state if as_seen else SimState(scene=self.state.scene)
+        return exact_layers(self.spec, state, {**states, **(lit or {})})
 
     def _rng(self, noise: Noise, *occasion: int) -> np.random.Generator:
         return random_stream(self.spec, noise, *occasion)
 
     @contextmanager
-    def _latest(self) -> Iterator[RigState]:
+    def _latest(self) -> Iterator[SimState]:
         """The saved state, which nobody else changes meanwhile."""
         with self._lock, FileLock(f"{self._state_file}.lock") if self._state_file else nullcontext():
             yield self.reload()
 
-    def _save(self, state: RigState) -> RigState:
+    def _save(self, state: SimState) -> SimState:
         state = _STATE.validate_python(asdict(state))
         if self._state_file:
             draft = Path(f"{self._state_file}.new")

@@ -1,15 +1,16 @@
 """A scene for every name: the built-in layouts, and seeded variations on them."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from drivers.sim import models
-from drivers.sim.geometry import CAMERA_POSITION_MM, CAMERA_TO_WORLD, LAMPS, turn
+from drivers.sim.geometry import CAMERA_POSITION_MM, CAMERA_TO_WORLD, Place, turn
 from drivers.sim.paint import PALETTE, paint_map
 from drivers.sim.solids import WITNESS, Body, records
-from drivers.sim.state import Move, RigSpec, RigState
+from drivers.sim.state import Move, RigSpec, SimState
 
 LAYOUTS = {
     "vase": ((models.VASE, -98, 10, 0), (models.CUBE, 42, -62, 32), (models.PAWN, 152, 52, 0)),
@@ -25,7 +26,7 @@ _FRONT_MM = 30.0
 
 
 @dataclass(frozen=True)
-class Scene:
+class Tableau:
     """Everything that decides what stands on the plate, and nothing else: a key for caches."""
 
     name: str
@@ -35,14 +36,16 @@ class Scene:
     moves: tuple[Move, ...]
     painted_all_over: tuple[int, ...]
     witness_gloss: float
+    dome: bool
 
     @staticmethod
-    def of(spec: RigSpec, state: RigState) -> "Scene":
+    def of(spec: RigSpec, state: SimState) -> "Tableau":
         seed, faults = 0 if state.scene in LAYOUTS else spec.seed, state.faults
         moves = (Move(0, faults.object_shift_px), *faults.moves)
-        return Scene(state.scene, seed, spec.focal_px, moves, faults.painted_all_over, faults.witness_gloss)
+        finish = faults.painted_all_over, faults.witness_gloss
+        return Tableau(state.scene, seed, spec.focal_px, moves, *finish, dome=not spec.wheels)
 
-    def arrays(self) -> tuple[np.ndarray, ...]:
+    def arrays(self, lamps: Sequence[Place] = ()) -> tuple[np.ndarray, ...]:
         """Solids, bodies, paint maps, palette and lamps, as the tracer reads them."""
         rng = np.random.default_rng([_hash(self.name), self.seed])
         objects = [model.moved(*place) for model, *place in layout_of(self.name)]
@@ -59,9 +62,9 @@ class Scene:
                 objects[move.index] = _out_of_place(objects[move.index], move, self.focal_px)
         fixtures = [
             replace(body, gloss=self.witness_gloss) if body.material == WITNESS else body
-            for body in models.FIXTURES
+            for body in (models.DOME_FIXTURES if self.dome else models.FIXTURES)
         ]
-        return (*records([*objects, *fixtures]), paint, PALETTE, LAMPS)
+        return (*records([*objects, *fixtures]), paint, PALETTE, np.array(lamps, float).reshape(-1, 4))
 
 
 def layout_of(name: str) -> tuple[tuple[Body, int, int, int], ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from drivers.sim.geometry import Doubles, turn
 
 BOX, CYLINDER, CONE, RING, WEDGE, STUDS = range(6)
-OBJECT, PLATE, WITNESS, CHROME, TENT = range(5)
+OBJECT, PLATE, WITNESS, CHROME, TENT, CARD = range(6)
 STUD_PITCH_MM = 16.0
 STUD_RADIUS_MM = 4.8
 PAINT_TEXELS_PER_MM = 3.0

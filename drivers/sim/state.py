@@ -1,9 +1,11 @@
 """What the simulated rig is built from, how it stands now, and what is wrong with it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from drivers.errors import DeviceSetupError
+from drivers.sim.presets import TWO_WHEELS, Lamp, Wheel
 
 Rgb = tuple[float, float, float]
 Box = tuple[float, float, float, float]
@@ -15,16 +17,14 @@ LARGEST_SIZE = (4288, 2848)
 FOCAL_LENGTH_MM = 30.0
 SENSOR_WIDTH_MM = 23.6
 GRAY_PAINT_RGB = (0.270, 0.287, 0.283)
+GRAY_CARD_REFLECTANCE = 0.18
+"""In green. It has the gray paint's tint."""
 
 FOCUS_RANGE_STEPS = 2500
 """From the near stop, at 0.4 m, to infinity. Every step is the same change in dioptres."""
 WORKING_FOCUS_STEPS = 1170
 BRACKET_NEAR_STEPS = 890
 BRACKET_FAR_STEPS = 1450
-
-WHEEL_SLOTS = range(1, 7)
-WHEEL_FILTERS = {"left": ("O", "Y", "W1", "N"), "right": ("B", "G", "W2", "N")}
-"""From slot 1 on. The remaining slots are open."""
 
 WITNESS_TANGENTS: tuple[Box, ...] = ((-0.34, 0.158, -0.28, 0.202), (0.28, 0.158, 0.34, 0.202))
 """The middle of each witness card, in tangents of the angle from the camera's axis."""
@@ -36,6 +36,7 @@ class RigSpec:
     height: int = 426
     sensor: Literal["modern", "d300"] = "modern"
     seed: int = 0
+    sources: tuple[Wheel | Lamp, ...] = TWO_WHEELS
 
     def __post_init__(self) -> None:
         limits = zip((self.width, self.height), SMALLEST_SIZE, LARGEST_SIZE, strict=True)
@@ -46,6 +47,30 @@ class RigSpec:
             raise DeviceSetupError(DEVICE, f"no sensor is called {self.sensor!r}.", "Use modern or d300.")
         if self.seed < 0:
             raise DeviceSetupError(DEVICE, f"the seed {self.seed} is negative.", "Use 0 or more.")
+
+    def source(self, name: str) -> Wheel | Lamp:
+        for source in self.sources:
+            if source.name == name:
+                return source
+        remedy = f"Use {', '.join(source.name for source in self.sources)}."
+        raise DeviceSetupError(DEVICE, f"it has no wheel or lamp {name!r}.", remedy)
+
+    @property
+    def wheels(self) -> tuple[Wheel, ...]:
+        return tuple(source for source in self.sources if isinstance(source, Wheel))
+
+    def refuse_foreign(self, state: "SimState") -> None:
+        """A fault of a source that the rig lacks would do nothing, in silence."""
+        faults = state.faults
+        by_source: list[Mapping[str, object]] = [faults.gains, faults.tints, faults.stuck]
+        by_source += [faults.warm_up.excess if faults.warm_up else {}]
+        by_source += [wrong.positions for wrong in faults.wrong_light]
+        for name in set().union(*by_source):
+            self.source(name)
+        pair = set(faults.swapped_filters or ())
+        if pair and not any(pair <= {held.name for held in wheel.filters} for wheel in self.wheels):
+            problem = f"the filters {faults.swapped_filters} are not on one wheel."
+            raise DeviceSetupError(DEVICE, problem, "Swap two filters of the same wheel.")
 
     @property
     def focal_px(self) -> float:
@@ -90,10 +115,9 @@ class Mote:
 
 @dataclass(frozen=True)
 class WarmUp:
-    """Each lamp's relative excess in R, G and B at one shutter count. From there it dies away."""
+    """By source, its relative excess in R, G and B at one shutter count. From there it dies away."""
 
-    left: Rgb = (0.0, 0.0, 0.0)
-    right: Rgb = (0.0, 0.0, 0.0)
+    excess: dict[str, Rgb] = field(default_factory=dict)
     shutter_count: int = 0
     frames: float = 50.0
     """The time constant. One as long as a pass gives a steady drift."""
@@ -105,21 +129,21 @@ class WarmUp:
 
 @dataclass(frozen=True)
 class WrongLight:
-    """One photograph is lit through these slots, whatever the wheels report."""
+    """One photograph is lit as if these sources stood so, whatever they report."""
 
     shutter_count: int
-    left_slot: int
-    right_slot: int
+    positions: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Faults:
     object_shift_px: float = 0.0
     """The scene's first object stands this many image pixels to the right."""
-    left_gain: float = 1.0
-    right_gain: float = 1.0
-    left_tint: Rgb = (1.0, 1.0, 1.0)
-    right_tint: Rgb = (1.0, 1.0, 1.0)
+    gains: dict[str, float] = field(default_factory=dict)
+    """By source. 0 is a dead lamp."""
+    tints: dict[str, Rgb] = field(default_factory=dict)
+    stuck: dict[str, float] = field(default_factory=dict)
+    """By source, the slot or the level that it keeps, whatever it reports."""
     swapped_filters: tuple[str, str] | None = None
     """Two filters of one wheel sit in each other's slots."""
     light_leak: float = 0.0
@@ -127,7 +151,7 @@ class Faults:
     opaque_leak: float = 0.0
     """What N transmits."""
     flicker: float = 0.0
-    """Relative standard deviation from frame to frame, common to both lamps."""
+    """Relative standard deviation from frame to frame, common to all lamps."""
     shutter_error: float = 0.0
     """Relative standard deviation of a fixed error per shutter speed."""
     outlier_every: int = 0
@@ -175,35 +199,34 @@ class Faults:
                 raise DeviceSetupError(
                     DEVICE, f"{name} is {getattr(self, name)}.", "Use a share from 0 to 1."
                 )
-        swapped = set(self.swapped_filters or ())
-        if not any(swapped <= set(filters) for filters in WHEEL_FILTERS.values()):
-            problem = f"the filters {self.swapped_filters} are not on one wheel."
-            raise DeviceSetupError(DEVICE, problem, "Swap two of O, Y, W1, N or two of B, G, W2, N.")
 
 
 @dataclass(frozen=True)
-class RigState:
+class SimState:
     scene: str = "vase"
     """What stands on the plate. Any name will do."""
     painted: frozenset[str] = frozenset()
     """The scenes painted so far."""
     polarizer: Literal["crossed", "parallel", "removed"] = "crossed"
     lens_polarizer_error_deg: float = 0.0
-    """Leaves highlights from both lamps."""
-    right_polarizer_error_deg: float = 0.0
-    """Adds to the lens's error for the right lamp."""
+    """Leaves highlights from all lamps."""
+    polarizer_errors_deg: dict[str, float] = field(default_factory=dict)
+    """By source, what its own polarizer adds to the lens's error."""
     focus_steps: int = WORKING_FOCUS_STEPS
     focus_slack_steps: int = 0
     """How far the motor has turned back without moving the lens."""
-    left_slot: int = 3
-    right_slot: int = 3
-    wheel_turns: tuple[int, int] = (0, 0)
-    """How often the left and the right wheel have changed slot."""
+    positions: dict[str, float] = field(default_factory=dict)
+    """Of the sources that have been moved: a wheel's slot, or a lamp's level from 0 to 1."""
+    turns: dict[str, int] = field(default_factory=dict)
+    """How often each wheel has changed slot."""
     shutter_count: int = 0
     target: Literal["checkerboard", "colorchecker"] | None = None
     """A calibration target held in view instead of the scene."""
     target_pose: int = 0
-    faults: Faults = Faults()
+    faults: Faults = field(default_factory=Faults)
+
+    def position(self, source: Wheel | Lamp) -> float:
+        return self.positions.get(source.name, source.resting)
 
 
 def witness_patches(spec: RigSpec) -> tuple[Box, ...]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drivers.sim.geometry import Doubles, Floats, View, turn
+from drivers.sim.geometry import Doubles, Floats, Pinhole, turn
 from drivers.sim.sensor import SRGB_TO_CAMERA, XYZ_TO_SRGB
 
 CHECKERBOARD_CORNERS = (9, 6)
@@ -100,7 +100,7 @@ class Target:
         *middle_mm, pitch_deg, yaw_deg, roll_deg = poses[self.pose % len(poses)]
         return turn("x", pitch_deg) @ turn("y", yaw_deg) @ turn("z", roll_deg), np.array(middle_mm, float)
 
-    def seen_from(self, view: View) -> tuple[Floats, Floats]:
+    def seen_from(self, view: Pinhole) -> tuple[Floats, Floats]:
         """Antialiased RGB albedo, and depth in mm."""
         rotation, middle_mm = self.placement()
         to_pixel = np.linalg.inv(view.pixel_to_ray) @ np.column_stack(

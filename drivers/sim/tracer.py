@@ -1,4 +1,4 @@
-"""What each ray sees, and how each lamp lights it."""
+"""What each ray sees, and how each of up to two lamps lights it."""
 
 import math
 from typing import Any
@@ -12,8 +12,8 @@ GRAY, COLOR, HIGHLIGHT, PER_LAMP = 0, 1, 4, 5
 1 is the gray paint facing that lamp in the middle of the plate.
 """
 MIRRORED, SLANT, SUMMED = 10, 11, 12
-"""For both lamps: the share of the surroundings that gloss reflects, and 1 minus the cosine of the view."""
-DEPTH, BODY, MATERIAL, PAINT, FACING, UNSHADOWED, CHANNELS = 12, 13, 14, 15, 16, 17, 19
+"""For all lamps: the share of the surroundings that gloss reflects, and 1 minus the cosine of the view."""
+DEPTH, BODY, MATERIAL, PAINT, FACING, NORMAL, UNSHADOWED, CHANNELS = 12, 13, 14, 15, 16, 17, 20, 22
 
 FLOOR_MM, WALL_MM = 8.0, 520.0
 TENT_LIGHTNESS = 0.03
@@ -116,9 +116,9 @@ def _add_light(
     if not mirror:
         out[MIRRORED] += gloss * _mirrored(normal, direction)
     out[SLANT] += 1 + dot(normal, direction)
-    for side in range(2):
-        lamp, first = lamps[side], side * PER_LAMP
-        share = -1.0 if mirror else float(known[side])
+    for number in range(len(lamps)):
+        lamp, first = lamps[number], number * PER_LAMP
+        share = -1.0 if mirror else float(known[number])
         direct, fill, share = _light(solids, bodies, lamp, seen, seen_point, seen_normal, share)
         gray = (direct + fill) * lightness * (CHROME_REFLECTANCE if mirror else 1.0)
         out[first + GRAY] += gray
@@ -128,7 +128,7 @@ def _add_light(
             out[first + HIGHLIGHT] += (
                 gloss * (1.0 if mirror else direct) * _lobe(lamp, point, normal, direction, mirror)
             )
-        out[UNSHADOWED + side] = share
+        out[UNSHADOWED + number] = share
 
 
 @kernel
@@ -155,3 +155,4 @@ def trace(
             sums[MATERIAL] = bodies[index].material if index >= 0 else TENT
             sums[PAINT] = _paint_at(paint, bodies, index, point)
             sums[FACING] = -dot(normal, direction)
+            sums[NORMAL], sums[NORMAL + 1], sums[NORMAL + 2] = normal

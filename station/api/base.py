@@ -11,9 +11,10 @@ from analysis.dataset.records import Setup
 from analysis.errors import FileError, InputError
 from analysis.remedies import Argument, Text
 from station.campaign import rules
+from station.campaign.description import create_dataset, follow
 from station.campaign.witnesses import pin_witnesses
 from station.settings.schema import Settings, load_settings
-from station.settings.writing import Changes, change_settings, new_settings_text
+from station.settings.writing import Changes, change_settings
 
 PathLike = str | os.PathLike[str]
 
@@ -24,12 +25,19 @@ class Base:
 
     @classmethod
     def create(
-        cls, folder: PathLike, *, sim: bool = False, wire: bool = False, settings: Changes | None = None
+        cls,
+        folder: PathLike,
+        *,
+        rig: str | None = None,
+        sim: bool = False,
+        wire: bool = False,
+        settings: Changes | None = None,
     ) -> Self:
         """Make a dataset in a new or empty folder.
 
         With `sim` it uses the simulated rig, and with `wire` too, real drivers against its emulators.
-        `settings` replaces defaults by dotted key.
+        `rig` is a preset, `two-wheels` or `dome`, and `settings` replaces defaults by dotted key. Without `rig` it is
+        the paper's two wheels, unless `settings` describe only wheels and lamps of their own.
 
         >>> Station.create("new", sim=True, settings={"capture.frames": 5}).settings.capture.frames
         5
@@ -40,9 +48,7 @@ class Base:
                 Text("Give ", Argument("sim", True), " with it."),
             )
         changes = ({"simulator.wire": True} if wire else {}) | (settings or {})
-        Dataset.create(
-            Path(folder), simulated=sim, settings_text=new_settings_text(simulated=sim, changes=changes)
-        )
+        create_dataset(Path(folder), rig, changes, simulated=sim)
         return cls(folder)
 
     @property
@@ -72,7 +78,15 @@ class Base:
         'setup-02'
         """
         with self.dataset.writing():
-            return rules.start_setup(self.dataset, reason, override)
+            lighting, setup = self.settings.lighting, rules.start_setup(self.dataset, reason, override)
+            self.dataset.describe(setup.id, lighting)
+            return setup
+
+    def _followed_settings(self) -> Settings:
+        """With the stored lights brought up to date, so that a corrected colour counts at once."""
+        settings = self.settings
+        follow(self.dataset, settings.lighting)
+        return settings
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -48,13 +48,13 @@ class Instrument(Base):
         ('W1W2', 3)
         """
         from station.live import LiveView
-        from station.rig.opened import open_bench
+        from station.rig.opened import open_rig
 
         with (
             self.writing(),
-            open_bench(self.folder, self.settings, operator or Operator(), "live view") as bench,
+            open_rig(self.folder, self.settings, operator or Operator(), "live view") as rig,
         ):
-            yield LiveView(self.dataset, bench)
+            yield LiveView(self.dataset, rig)
 
     def calibrate_cameras(
         self,

@@ -34,7 +34,7 @@ class Publishing(Base):
         return build_truths(
             self.dataset,
             scene,
-            self.settings.truth,
+            self._followed_settings().truth,
             joint=joint,
             override=override,
             scheduler=scheduler,
@@ -63,7 +63,7 @@ class Publishing(Base):
             self.dataset,
             Path(out),
             scene,
-            self.settings.truth,
+            self._followed_settings().truth,
             srgb=srgb,
             override=override,
             progress=progress,

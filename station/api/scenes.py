@@ -14,7 +14,7 @@ from analysis.remedies import joined
 from station.api.base import Base
 from station.campaign.painting import paint_clearance
 from station.campaign.status import SceneStatus, scene_status
-from station.rig.build import simulated_rig
+from station.rig.simulated import strip_paint
 
 if TYPE_CHECKING:
     pass
@@ -68,7 +68,7 @@ class Scenes(Base):
         from analysis.quality.check import check_scene
 
         found = self.dataset.scene(scene)
-        verdict = check_scene(found, self.settings.truth, progress)
+        verdict = check_scene(found, self._followed_settings().truth, progress)
         clearance = paint_clearance(found, verdict, reread=True)
         if clearance is None:
             return Checked(verdict, False, None)
@@ -154,9 +154,7 @@ class Scenes(Base):
         with self.dataset.writing():
             found, settings = self.dataset.scene(scene), self.settings
             found.unmark_painted()
-            if settings.simulated:
-                rig = simulated_rig(self.folder, settings)
-                rig.update(painted=rig.state.painted - {found.first_name})
+            strip_paint(self.folder, settings, found.first_name)
 
     def apply_witnesses(
         self, scene: str, *, undo: bool = False, progress: Progress = silent

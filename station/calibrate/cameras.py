@@ -25,7 +25,7 @@ from analysis.calibration.views import View, covered, least_covered
 from analysis.dataset import Dataset
 from analysis.errors import InputError
 from analysis.remedies import Argument, Text
-from station.calibrate.session import Calibrated, Session, keep, session
+from station.calibrate.session import Calibrated, CalibrationRun, keep, session
 from station.operator import Notice, Operator
 from station.settings.schema import load_settings
 
@@ -79,29 +79,32 @@ def calibrate_cameras(
         depth = settings.depth.model_copy(update={"frames": min(settings.depth.frames, DEPTH_FRAMES)})
         with session(
             dataset, settings.model_copy(update={"depth": depth}), operator, CameraCalibration
-        ) as rig:
-            return keep(dataset, _guided(dataset, rig, board, views, watch))
+        ) as run:
+            return keep(dataset, _guided(dataset, run, board, views, watch))
 
 
 def _guided(
-    dataset: Dataset, rig: Session, board: Board, wanted: int, watch: Callable[[BoardProgress], bool | None]
+    dataset: Dataset,
+    run: CalibrationRun,
+    board: Board,
+    wanted: int,
+    watch: Callable[[BoardProgress], bool | None],
 ) -> CameraCalibration:
     corners, square_mm = board.or_printed()
-    rig.bench.open("depth")
-    rig.ask(
+    run.rig.open("depth")
+    run.rig.hands.hold(
         f"Stand the board ({corners[0]}x{corners[1]} inner corners, {square_mm:g} mm squares) "
-        f"where the objects go, facing the cameras. {_focus_advice(dataset, rig)}",
-        target="checkerboard",
-        target_pose=0,
+        f"where the objects go, facing the cameras. {_focus_advice(dataset, run)}",
+        "checkerboard",
     )
-    exposure = rig.metered(spare_stops=1.5)
+    exposure = run.metered(spare_stops=1.5)
     views: list[View] = []
     good = 0
     for number in range(2 * wanted):
-        group = {COLOR: rig.shoot(f"{number + 1:02d}_color", exposure)}
+        group = {COLOR: run.shoot(f"{number + 1:02d}_color", exposure)}
         if number == 0:
             camera, flip = raw_header(group[COLOR])
-        factory = _add_depth(rig, group, number) if rig.bench.devices.depth else None
+        factory = _add_depth(run, group, number) if run.rig.devices.depth else None
         views.append(view := read_view(str(number + 1), group, corners, flip))
         missed = [CAMERA_NAMES[which] for which, shot in view.shots.items() if shot.corners is None]
         good += not missed
@@ -109,7 +112,7 @@ def _guided(
             which: covered((v.shots[which] for v in views), shot.size) for which, shot in view.shots.items()
         }
         if missed:
-            rig.bench.operator.notify(
+            run.rig.operator.notify(
                 Notice(f"View {view.name}: no whole board in the {' or '.join(missed)} image.")
             )
         if (
@@ -118,34 +121,34 @@ def _guided(
             or number + 1 == 2 * wanted
         ):
             break
-        rig.ask(
+        run.rig.hands.hold(
             f"View {good + 1} of {wanted}, {coverage[COLOR].mean():.0%} covered: move the board towards the "
             f"{least_covered(coverage[COLOR])} of the picture, tilt {_TILTS[good % 4]} back by 30 degrees, "
             "and let go of it.",
-            target_pose=number + 1,
+            "checkerboard",
+            number + 1,
         )
     return fit_cameras(views, corners, square_mm, model=camera.model, factory=factory)
 
 
-def _focus_advice(dataset: Dataset, rig: Session) -> str:
+def _focus_advice(dataset: Dataset, run: CalibrationRun) -> str:
     setup_id = dataset.current_setup().id
     if any(take.plan.setup == setup_id for scene in dataset.scenes() for take in scene.takes("gray")):
         return "Do not touch focus or zoom."
-    if simulated := rig.bench.devices.rig:
-        rig.bench.devices.stage(simulated.state.scene, refocus=True)
+    run.rig.hands.focused()
     return "Focus as for the scenes, then tape focus and zoom."
 
 
-def _add_depth(rig: Session, group: dict[int, Path], number: int) -> Lens:
+def _add_depth(run: CalibrationRun, group: dict[int, Path], number: int) -> Lens:
     """Keep the depth camera's images beside the colour frame, and return its factory intrinsics."""
-    measurement = rig.bench.measure_depth(warm_up=number == 0)
+    measurement = run.rig.measure_depth(warm_up=number == 0)
     for role, name, values in (
         (INFRARED, "ir", measurement.infrared),
         (DEPTH, "depth_mm", measurement.depth_mm),
     ):
-        group[role] = rig.frames / f"{number + 1:02d}_{name}.png"
+        group[role] = run.frames / f"{number + 1:02d}_{name}.png"
         images.write_image(group[role], np.rint(np.clip(values, 0, 65535)).astype(np.uint16))
     rows, columns = measurement.infrared.shape
     factory = Lens(width=columns, height=rows, **asdict(measurement.intrinsics))
-    factory.save(rig.frames / FACTORY_NAME)
+    factory.save(run.frames / FACTORY_NAME)
     return factory

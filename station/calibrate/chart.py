@@ -21,7 +21,7 @@ NOISE_FRAMES = 20
 def calibrate_color(
     dataset: Dataset, files: Sequence[Path] = (), *, linear: bool = False, operator: Operator | None = None
 ) -> Calibrated[ColorCalibration]:
-    """Fit the colour matrix on `files`, or else on frames that it shoots under both white lamps."""
+    """Fit the colour matrix on `files`, or else on frames that it shoots under the most white light."""
     with dataset.writing():
         files = files or _shoot_chart(dataset, operator or Operator(), ColorCalibration, COLOR_FRAMES)
         return keep(dataset, color_from_files(files, linear=linear))
@@ -48,14 +48,12 @@ def calibrate_noise(
 
 
 def _shoot_chart(dataset: Dataset, operator: Operator, kind: type[Calibration], frames: int) -> list[Path]:
-    with session(dataset, load_settings(dataset.folder), operator, kind) as rig:
-        if not rig.bench.devices.rig:
-            operator.confirm("Stand the ColorChecker where the objects go, facing the camera and evenly lit.")
-        else:
-            rig.bench.devices.rig.update(target="colorchecker", target_pose=0)
-        exposure = rig.metered(spare_stops=0.5)
+    with session(dataset, load_settings(dataset.folder), operator, kind) as run:
+        instruction = "Stand the ColorChecker where the objects go, facing the camera and evenly lit."
+        run.rig.hands.hold(instruction, "colorchecker", by_default=True)
+        exposure = run.metered(spare_stops=0.5)
         paths = []
         for number in range(frames):
             operator.progress("Shooting the chart", number + 1, frames)
-            paths.append(rig.shoot(f"{number:02d}", exposure))
+            paths.append(run.shoot(f"{number:02d}", exposure))
         return paths

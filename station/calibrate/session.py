@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic
+from typing import Generic
 
 from analysis import files
 from analysis.calibration import store
@@ -12,10 +12,9 @@ from analysis.calibration.records import Calibration
 from analysis.calibration.store import Kind
 from analysis.dataset import Dataset
 from analysis.dataset.records import CameraState
-from analysis.lighting import WHITE
 from station.capture.exposure import FIRST_GUESS_S, meter
-from station.operator import Activity, Operator
-from station.rig.opened import Bench, open_bench
+from station.operator import Operator
+from station.rig.opened import OpenRig, open_rig
 from station.settings.schema import Settings
 
 
@@ -35,27 +34,25 @@ def keep(dataset: Dataset, result: Kind, setup_id: str | None = None) -> Calibra
 
 
 @dataclass(frozen=True)
-class Session:
-    bench: Bench
+class CalibrationRun:
+    rig: OpenRig
     frames: Path
 
-    def ask(self, instruction: str, **simulated: Any) -> None:
-        """Have something done by hand. On the simulated rig it happens by itself, as `simulated` says."""
-        if rig := self.bench.devices.rig:
-            self.bench.operator.notify(Activity(instruction))
-            rig.update(**simulated)
-        else:
-            self.bench.operator.ask(instruction)
+    @property
+    def _white(self) -> str:
+        """White if there is such, however many sources a coloured one has."""
+        lighting = self.rig.settings.lighting
+        return lighting.reference(lighting.whites(lighting.conditions))
 
-    def metered(self, spare_stops: float, condition: str = WHITE) -> CameraState:
-        capture = self.bench.settings.capture
+    def metered(self, spare_stops: float, condition: str | None = None) -> CameraState:
+        capture = self.rig.settings.capture
         guess = CameraState(exposure_s=FIRST_GUESS_S, f_number=capture.f_number, iso=capture.iso)
-        return meter(self.bench, condition, guess, spare_stops=spare_stops)
+        return meter(self.rig, condition or self._white, guess, spare_stops=spare_stops)
 
-    def shoot(self, name: str, camera: CameraState, condition: str = WHITE) -> Path:
+    def shoot(self, name: str, camera: CameraState, condition: str | None = None) -> Path:
         """Take one frame and keep it."""
-        self.bench.operator.checkpoint()
-        file, _ = self.bench.shoot_audited(self.bench.state_for(condition, camera))
+        self.rig.operator.checkpoint()
+        file, _ = self.rig.shoot_audited(self.rig.state_for(condition or self._white, camera))
         path = self.frames / f"{name}{file.suffix}"
         files.write_bytes(path, file.data, durable=True)
         return path
@@ -64,11 +61,10 @@ class Session:
 @contextmanager
 def session(
     dataset: Dataset, settings: Settings, operator: Operator | None, kind: type[Calibration]
-) -> Iterator[Session]:
-    """The caller holds the lock. A simulated rig is left with its scene in view, whatever happens."""
-    with open_bench(dataset.folder, settings, operator or Operator()) as bench:
+) -> Iterator[CalibrationRun]:
+    """The caller holds the lock."""
+    with open_rig(dataset.folder, settings, operator or Operator()) as rig:
         try:
-            yield Session(bench, store.new_frames_folder(dataset, dataset.current_setup().id, kind))
+            yield CalibrationRun(rig, store.new_frames_folder(dataset, dataset.current_setup().id, kind))
         finally:
-            if bench.devices.rig:
-                bench.devices.rig.update(target=None, polarizer="crossed")
+            rig.hands.tidy()

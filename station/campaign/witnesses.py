@@ -5,7 +5,6 @@ from contextlib import suppress
 from analysis.dataset import Dataset, Scene
 from analysis.dataset.records import Pass
 from analysis.errors import AnalysisError
-from analysis.lighting import reference_condition
 from analysis.options import Patch
 
 Patches = tuple[Patch, ...]
@@ -51,7 +50,7 @@ def _bare(scene: Scene, patches: Patches) -> Patches:
 
     from analysis.shots import develop_shots
 
-    condition = reference_condition(_paired(scene))
+    condition = scene.lighting.reference(_paired(scene))
     shots = develop_shots(scene, [scene.bursts("gray")[condition], scene.bursts("color")[condition]])
     gray, color = (np.maximum(shot.binned(_COLUMNS), 1e-6) for shot in shots)
     if gray.shape != color.shape:

@@ -23,24 +23,24 @@ from drivers.errors import DeviceError
 from station.capture.plan import Pace, durations_s
 from station.capture.request import Request
 from station.operator import Planned, Stored
-from station.rig.opened import Bench, Capture
+from station.rig.opened import Capture, OpenRig
 
 _FRAMES_IN_FLIGHT = 3
 _RECENT_FRAMES = 15
 _THUMBNAIL_COLUMNS = 320
 
 
-def run_take(bench: Bench, take: Take, request: Request, pace: Pace) -> None:
+def run_take(rig: OpenRig, take: Take, request: Request, pace: Pace) -> None:
     """Return once every step is committed. A frame that fails its checks is kept aside and shot again."""
     take.set_orphans_aside()
-    writer = _Writer(bench, take, request, pace)
+    writer = _Writer(rig, take, request, pace)
     fruitless_rounds = 0
     while missing := take.missing_steps():
-        if fruitless_rounds > bench.settings.capture.retries:
+        if fruitless_rounds > rig.settings.capture.retries:
             raise DeviceError(
                 "Camera", writer.last_rejection, "Check its cable and menus, then resume the sweep."
             )
-        _run_steps(bench, missing, writer)
+        _run_steps(rig, missing, writer)
         fruitless_rounds = fruitless_rounds + 1 if take.missing_steps() == missing else 0
 
 
@@ -50,15 +50,15 @@ def thumbnail_of(mosaic: Mosaic) -> Array:
     return preview.display(linear, max(preview.white_point(linear), 0.05))  # darks stay dark
 
 
-def _run_steps(bench: Bench, steps: list[Step], writer: "_Writer") -> None:
+def _run_steps(rig: OpenRig, steps: list[Step], writer: "_Writer") -> None:
     writing: deque[Future[None]] = deque()
     with ThreadPoolExecutor(1, "frame-writer") as pool:  # leaving it, for any reason, finishes the writes
         for step in steps:
-            bench.operator.checkpoint()
+            rig.operator.checkpoint()
             if step.state is None:
-                store: Callable[[], None] = partial(writer.store_depth, step, bench.measure_depth())
+                store: Callable[[], None] = partial(writer.store_depth, step, rig.measure_depth())
             else:
-                store = partial(writer.store_frame, step, bench.shoot(step.state))
+                store = partial(writer.store_frame, step, rig.shoot(step.state))
             writing.append(pool.submit(store))
             while writing and (writing[0].done() or len(writing) > _FRAMES_IN_FLIGHT):
                 writing.popleft().result()
@@ -67,8 +67,8 @@ def _run_steps(bench: Bench, steps: list[Step], writer: "_Writer") -> None:
 
 
 class _Writer:
-    def __init__(self, bench: Bench, take: Take, request: Request, pace: Pace) -> None:
-        self._bench = bench
+    def __init__(self, rig: OpenRig, take: Take, request: Request, pace: Pace) -> None:
+        self._rig = rig
         self._take = take
         missing = take.missing_steps()
         self._left_s = dict(zip(missing, durations_s(missing, request, pace), strict=True))
@@ -76,16 +76,16 @@ class _Writer:
         self._stored_at_s = time.monotonic()
         self._pictured: set[tuple[str, int | None]] = set()
         self.last_rejection = ""
-        bench.operator.notify(Planned(take.plan.steps, tuple(missing), sum(self._left_s.values())))
+        rig.operator.notify(Planned(take.plan.steps, tuple(missing), sum(self._left_s.values())))
 
     def store_frame(self, step: Step, capture: Capture) -> None:
-        file, info = capture.file, self._bench.camera_info
+        file, info = capture.file, self._rig.camera_info
         try:
-            mosaic = self._bench.audited(capture, step.name)
+            mosaic = self._rig.audited(capture, step.name)
         except FileError as error:
             self.last_rejection = error.cause
             self._take.keep_rejected(step, file.data, file.suffix)
-            self._bench.warn(f"{error.cause} It is kept in orphans/ and will be shot again.")
+            self._rig.warn(f"{error.cause} It is kept in orphans/ and will be shot again.")
             return
         self._take.commit(
             step,
@@ -100,7 +100,7 @@ class _Writer:
         self._announce(step, self._thumbnail(step, mosaic))
 
     def store_depth(self, step: Step, measured: DepthMeasurement) -> None:
-        lens, info = measured.intrinsics, self._bench.depth_info
+        lens, info = measured.intrinsics, self._rig.depth_info
         matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
         stored = StoredDepth(
             measured.depth_mm, measured.infrared, measured.valid, matrix, np.array(lens.distortion)
@@ -117,9 +117,9 @@ class _Writer:
 
     def _warn_of_clipping(self, step: Step, mosaic: Mosaic) -> None:
         """Early, so that the operator can stop; the checks after the pass give the verdict."""
-        limit = self._bench.settings.truth.limits.clipped_share
+        limit = self._rig.settings.truth.limits.clipped_share
         if np.mean(normalised(mosaic.samples[::5, ::5], mosaic) >= TRUSTED_RANGE) > limit:
-            self._bench.warn(f"{step.condition} clips. Check the lamp's dial and the polarizer.")
+            self._rig.warn(f"{step.condition} clips. Check the lamp's dial and the polarizer.")
 
     def _announce(self, step: Step, thumbnail: Array | None) -> None:
         """The time left is the plan's, corrected by the median of recent frames, which a pause leaves alone."""
@@ -130,4 +130,4 @@ class _Writer:
         slowness = median_low(self._slowness or [1.0])
         total = len(self._take.plan.steps)
         seconds_left = slowness * sum(self._left_s.values())
-        self._bench.operator.notify(Stored(step, total - len(self._left_s), total, seconds_left, thumbnail))
+        self._rig.operator.notify(Stored(step, total - len(self._left_s), total, seconds_left, thumbnail))

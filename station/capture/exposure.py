@@ -1,7 +1,7 @@
 """Metering on the raw channels."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,13 +12,15 @@ from analysis.raw.mosaic import Mosaic
 from analysis.raw.saturation import TRUSTED_RANGE
 from analysis.remedies import Setting, Text
 from station.operator import Activity
-from station.rig.opened import Bench
+from station.rig.opened import OpenRig
 
 FIRST_GUESS_S = 0.5
 BRIGHTEST_SHARE = 0.001
 """The share of pixels left above the metered level: hot pixels and the chrome sphere's glints."""
 _LINEAR_LEVELS = (0.02, 0.75)
 """Between these a reading predicts the right time; outside them it may be noise or clipped."""
+_SHARED_WITHIN = 2.05
+"""One stop, as cameras round it."""
 _MAX_SHOTS = 12
 _SAMPLES = 1_500_000
 
@@ -32,13 +34,13 @@ def bright_level(mosaic: Mosaic) -> float:
     return max(float(np.partition(plane, -skipped)[-skipped]) for plane in planes) / TRUSTED_RANGE
 
 
-def shoot_mosaic(bench: Bench, state: RigState) -> Mosaic:
+def shoot_mosaic(rig: OpenRig, state: RigState) -> Mosaic:
     """A frame to look at rather than to keep."""
-    return bench.shoot_audited(state)[1]
+    return rig.shoot_audited(state)[1]
 
 
 def meter(
-    bench: Bench,
+    rig: OpenRig,
     condition: str,
     start: CameraState,
     *,
@@ -49,13 +51,13 @@ def meter(
 
     With `keep_if_close`, the starting time stands unless the light has really changed.
     """
-    choices, target = bench.camera_info.shutter_choices_s, 2**-spare_stops
+    choices, target = rig.camera_info.shutter_choices_s, 2**-spare_stops
     exposure_s = _at_most(choices, start.exposure_s)
     for shot in range(_MAX_SHOTS):
-        bench.operator.notify(Activity(f"Metering {condition}"))
-        bench.operator.checkpoint()
+        rig.operator.notify(Activity(f"Metering {condition}"))
+        rig.operator.checkpoint()
         camera = start.model_copy(update={"exposure_s": exposure_s})
-        level = bright_level(shoot_mosaic(bench, bench.state_for(condition, camera)))
+        level = bright_level(shoot_mosaic(rig, rig.state_for(condition, camera)))
         if keep_if_close and shot == 0 and 0.6 < level / target < 1.1:
             return camera
         factor = 1 / 6 if level > _LINEAR_LEVELS[1] else target / max(level, target / 32)
@@ -77,6 +79,17 @@ def meter(
             " names.",
         ),
     )
+
+
+def shared_times(exposures: Mapping[str, CameraState]) -> dict[str, CameraState]:
+    """Each takes the shortest time among those that are nearly its own, so that they can share their darks."""
+    shared: dict[str, CameraState] = {}
+    shortest = None
+    for condition in sorted(exposures, key=lambda name: exposures[name].exposure_s):
+        if shortest is None or exposures[condition].exposure_s > _SHARED_WITHIN * shortest.exposure_s:
+            shortest = exposures[condition]
+        shared[condition] = shortest
+    return shared
 
 
 def _at_most(choices: Sequence[float], exposure_s: float) -> float:

@@ -9,7 +9,6 @@ from natsort import natsorted
 from analysis import files
 from analysis.dataset import Scene, Take
 from analysis.dataset.records import (
-    PASSES,
     TRUTH_PASSES,
     CameraState,
     Pass,
@@ -21,13 +20,14 @@ from analysis.dataset.records import (
 from analysis.errors import FileError, InputError
 from analysis.images import PICTURE_SUFFIXES, is_raw
 from analysis.images.folders import note_passed_over
-from analysis.lighting import CONDITIONS, DARK, spelled_condition
+from analysis.lighting import Lighting
 from analysis.notes import note
 from analysis.progress import Progress, silent
 from analysis.raw.mosaic import decode_mosaic
 from analysis.remedies import Argument, Text
 from analysis.workers.parallel import threaded_map
 from station.campaign import rules
+from station.campaign.description import adopt
 from station.capture.admission import Admitted, admit
 from station.capture.sweep import software_versions
 from station.settings.schema import MAX_FRAMES, MAX_SLICES, Settings
@@ -54,7 +54,11 @@ def import_pass(
     progress: Progress = silent,
 ) -> Admitted | None:
     """None when these very files are in already. The caller holds the lock."""
-    originals = _inspect(_files_by_condition(folder, pass_), progress)
+    adopt(scene.dataset, settings.lighting)
+    setup = _setup_for(scene)
+    lighting = scene.dataset.lighting(setup)
+    scene.refuse_other_lights(lighting)
+    originals = _inspect(_files_by_condition(folder, pass_, lighting), progress)
     key = fingerprint({condition: [file.sha256 for file in group] for condition, group in originals.items()})
     take = scene.unfinished_take(pass_)
     if not retake and any(take.plan.import_key == key for take in scene.accepted_takes(pass_)):
@@ -65,7 +69,7 @@ def import_pass(
     if pass_ == "gray" and held and retake and scene.record.painted_utc:
         refusals.append(f"{scene.name} is painted, and these files would supersede its gray frames.")
     rules.refuse_unless_overridden(scene, refusals, override)
-    steps = _steps(originals, pass_, settings)
+    steps = _steps(originals, pass_, lighting.dark, settings)
     unheeded = sorted({what for group in originals.values() for file in group for what in file.unheeded})
     if unheeded:
         asked = "; ".join(unheeded)
@@ -79,7 +83,6 @@ def import_pass(
                 f"The {pass_} pass of {scene.name} has {what} already.",
                 Text("To supersede them, import with ", Argument("retake", True), "."),
             )
-        setup = _setup_for(scene)
         facts = {
             "imported": key,
             "unheeded": unheeded,
@@ -100,11 +103,12 @@ def import_pass(
     return admit(scene, pass_, take, settings.truth, progress)
 
 
-def _files_by_condition(folder: Path, pass_: Pass) -> dict[str, list[Path]]:
+def _files_by_condition(folder: Path, pass_: Pass, lighting: Lighting) -> dict[str, list[Path]]:
     """Every RAW file must belong to a condition: leaving one out in silence would lose a frame."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    layout = f"Give each condition a folder named after it: {', '.join(CONDITIONS)}, and {DARK} for darks."
+    dark = lighting.dark
+    layout = f"Give each condition a folder named after it: {', '.join(lighting.conditions)}, and {dark} for darks."
     found: dict[str, list[Path]] = {}
     unused: list[Path] = []
     for entry in natsorted(filter(_is_visible, folder.iterdir()), key=str):
@@ -114,7 +118,9 @@ def _files_by_condition(folder: Path, pass_: Pass) -> dict[str, list[Path]]:
             if all(map(_is_visible, (path, *path.relative_to(entry).parents)))
         ]
         raws = natsorted((path for path in (entry, *inside) if is_raw(path) and path.is_file()), key=str)
-        condition = DARK if entry.name.lower() in ("dark", "darks") else spelled_condition(entry.name)
+        condition = lighting.spelled(entry.name) or (
+            dark if entry.name.lower() in ("dark", "darks") else None
+        )
         if not raws:
             if condition and any(path.suffix.lower() in PICTURE_SUFFIXES for path in inside):
                 raise InputError(
@@ -125,7 +131,7 @@ def _files_by_condition(folder: Path, pass_: Pass) -> dict[str, list[Path]]:
         others = [path for path in inside if path.is_file() and not is_raw(path)]
         for parent in sorted({path.parent for path in others}):
             note_passed_over(natsorted(path for path in others if path.parent == parent), "not a RAW file")
-        nested = [path for path in raws if path.parent != entry and condition != DARK]
+        nested = [path for path in raws if path.parent != entry and condition != dark]
         if condition is None or nested:
             raise InputError(f"Cannot tell the lighting condition of {(nested or raws)[0]}.", layout)
         if condition in found:
@@ -136,11 +142,11 @@ def _files_by_condition(folder: Path, pass_: Pass) -> dict[str, list[Path]]:
             raise InputError(
                 f"{entry} holds frames twice, in two RAW formats.", "Keep the camera's own files."
             )
-        least, most = (2, MAX_SLICES) if pass_ == "focus" and condition != DARK else (1, 10 * MAX_FRAMES)
+        least, most = (2, MAX_SLICES) if pass_ == "focus" and condition != dark else (1, 10 * MAX_FRAMES)
         if not least <= len(raws) <= most:
             raise InputError(f"{entry} holds {len(raws)} RAW files; a {pass_} pass takes {least} to {most}.")
         found[condition] = raws
-    if not found.keys() - {DARK}:
+    if not found.keys() - {dark}:
         raise InputError(f"{folder} holds no RAW files of any lighting condition.", layout)
     note_passed_over(unused, "no RAW files")
     return found
@@ -184,11 +190,11 @@ def _refuse_other_size(scene: Scene, pass_: Pass, originals: dict[str, list[_Ori
         )
 
 
-def _steps(originals: dict[str, list[_Original]], pass_: Pass, settings: Settings) -> list[Step]:
+def _steps(originals: dict[str, list[_Original]], pass_: Pass, dark: str, settings: Settings) -> list[Step]:
     steps = []
     for condition, group in originals.items():
         for index, file in enumerate(group):
-            like = file if condition == DARK else group[0]
+            like = file if condition == dark else group[0]
             if not file.tags.matches(like.tags):
                 raise InputError(
                     f"Mixed exposures: {file.path} was shot at {file.tags}, but {like.path} at {like.tags}.",
@@ -196,14 +202,14 @@ def _steps(originals: dict[str, list[_Original]], pass_: Pass, settings: Setting
                 )
             polarizer = settings.specular.polarizer if pass_ == "specular" else "crossed"
             state = RigState(camera=like.tags, polarizer=polarizer)
-            slice_ = index if pass_ == "focus" and condition != DARK else None
+            slice_ = index if pass_ == "focus" and condition != dark else None
             steps.append(Step(condition=condition, index=index, slice=slice_, state=state))
     return steps
 
 
 def _setup_for(scene: Scene) -> str:
     """A scene shot by hand stays in one setup, whatever the station's own rig does in between."""
-    imported = (take for pass_ in PASSES for take in scene.accepted_takes(pass_) if take.plan.import_key)
+    imported = (take for take in scene.counting_takes() if take.plan.import_key)
     return next((take.plan.setup for take in imported), scene.dataset.current_setup().id)
 
 

@@ -47,7 +47,11 @@ class PassOverview:
 
 def pass_overview(scene: Scene, pass_: Pass, settings: Settings) -> PassOverview:
     earlier: Pass = "gray" if pass_ == "color" else "color"
-    possible = scene.lighting.conditions if pass_ in ("gray", "focus") else scene.conditions(earlier)
+    lighting = scene.lighting
+    with suppress(InputError):  # a sweep would take up the settings' lights, if they suit the scene
+        scene.refuse_other_lights(settings.lighting)
+        lighting = settings.lighting
+    possible = lighting.conditions if pass_ in ("gray", "focus") else scene.conditions(earlier)
     obstacles: list[str] = []
     proposed: tuple[str, ...] = ()
     try:
@@ -59,7 +63,7 @@ def pass_overview(scene: Scene, pass_: Pass, settings: Settings) -> PassOverview
     frames, counts = _stored_frames(scene, pass_)
     take = scene.unfinished_take(pass_)
     return PassOverview(
-        scene.lighting,
+        lighting,
         possible,
         proposed,
         scene.conditions(pass_),
@@ -105,8 +109,8 @@ def _takes(scene: Scene, pass_: Pass) -> list[TakeOverview]:
             take.plan.created_utc[:10],
             tuple(
                 name
-                for name in scene.lighting.conditions
-                if any(step.condition == name for step in take.plan.steps)
+                for name in scene.dataset.lighting(take.plan.setup).conditions
+                if name in take.plan.conditions
             ),
             take.name in record.accepted.get(pass_, ()),
             take.name not in record.abandoned_takes.get(pass_, ()),

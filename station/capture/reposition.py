@@ -27,7 +27,7 @@ from analysis.views import View
 from station.campaign.rules import Misplaced, checked_reason
 from station.capture.exposure import shoot_mosaic
 from station.operator import Activity
-from station.rig.opened import Bench
+from station.rig.opened import OpenRig
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Seating:
 
 
 def compare_with_gray(
-    bench: Bench,
+    rig: OpenRig,
     scene: Scene,
     conditions: Sequence[str] = (),
     *,
@@ -53,15 +53,16 @@ def compare_with_gray(
 
     With `any_focus`, as before a bracket, only the objects' places matter: the focus and the lamps may have changed.
     """
-    bursts, options = scene.bursts("gray"), options_of(scene, bench.settings.truth)
+    bursts, options = scene.bursts("gray"), options_of(scene, rig.settings.truth)
     if not bursts:
         raise InputError(f"{scene.name} has no finished gray pass to compare with.")
+    scene.refuse_other_lights(rig.settings.lighting)
     name = scene.lighting.reference(conditions or bursts)
     names = [each for each in dict.fromkeys((name, *scene.lighting.lights_of(name))) if each in bursts]
     views = dict(
         zip(names, map(View.of, develop_shots(scene, [bursts[each] for each in names])), strict=True)
     )
-    test = average([shoot_mosaic(bench, bench.state_for(name, bursts[name].camera))], scene_flip(scene))
+    test = average([shoot_mosaic(rig, rig.state_for(name, bursts[name].camera))], scene_flip(scene))
     if (test.mosaic.shape, test.pattern) != (views[name].shot.record.shape, views[name].shot.record.pattern):
         raise InputError(
             f"The camera's frames differ in size from the gray pass of {scene.name}.", "Use the same camera."
@@ -91,7 +92,7 @@ def compare_with_gray(
 
 
 def confirm_in_place(
-    bench: Bench,
+    rig: OpenRig,
     scene: Scene,
     conditions: Sequence[str],
     override: str | None,
@@ -99,9 +100,9 @@ def confirm_in_place(
     expect_paint: bool = False,
     any_focus: bool = False,
 ) -> None:
-    bench.operator.notify(Activity("Checking that the objects are back in place"))
+    rig.operator.notify(Activity("Checking that the objects are back in place"))
     problems = compare_with_gray(
-        bench, scene, conditions, expect_paint=expect_paint, any_focus=any_focus
+        rig, scene, conditions, expect_paint=expect_paint, any_focus=any_focus
     ).problems
     if problems:
         cause = "The test shot does not match the gray pass. " + " ".join(

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import Field
+
 from analysis.dataset import Scene, Take
-from analysis.dataset.records import Pass, Polarizer, Record
+from analysis.dataset.records import Pass, Polarizer, Positions, Record
 from analysis.errors import InputError
-from analysis.lighting import CONDITIONS, parse_conditions
 from analysis.remedies import Argument, Setting, Task, Text
 from station.settings.schema import MAX_FRAMES, MAX_SLICES, Settings
 
@@ -33,9 +34,13 @@ class Request(Record):
     polarizer: Polarizer
     focus_steps: tuple[int, ...]
     depth_frames: int
-    left_slots: dict[str, int]
-    right_slots: dict[str, int]
     simulator: dict[str, Any] | None
+    dark: str = Field(exclude=True)
+    positions: dict[str, Positions] = Field(exclude=True)
+    """By condition, with the dark. They are stored in the steps."""
+
+    def is_of_lamps_alone(self, condition: str) -> bool:
+        return self.positions[condition].slots == self.positions[self.dark].slots
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,8 @@ class Work:
 
 def decide(scene: Scene, pass_: Pass, options: Options, settings: Settings) -> Work | None:
     """None when the pass already holds every condition that is asked for."""
-    options = _checked(options, pass_)
+    options = _checked(options, pass_, settings)
+    scene.refuse_other_lights(settings.lighting)
     take = scene.unfinished_take(pass_)
     if take is not None:
         resumed = _resumed(scene, pass_, options, settings, take)
@@ -67,14 +73,20 @@ def _resumed(scene: Scene, pass_: Pass, options: Options, settings: Settings, ta
         )
     stored = Options.model_validate(take.plan.options)
     merged = stored.model_copy(update=options.model_dump(exclude_defaults=True))
-    request = _request(scene, pass_, merged, settings)
-    now, before = request.model_dump(mode="json"), take.plan.settings
-    changes = [f"{key} was {before[key]} and is now {now[key]}" for key in now if now[key] != before[key]]
+    before, lighting = take.plan.settings, settings.lighting
+    if changes := _changed_lights(take, settings):
+        request = None
+    else:
+        follows_the_lights = merged.conditions is None and settings.capture.conditions == lighting.conditions
+        as_begun = {"conditions": tuple(before["frames"])} if pass_ == "gray" and follows_the_lights else {}
+        request = _request(scene, pass_, merged.model_copy(update=as_begun), settings)
+        now = request.model_dump(mode="json")
+        changes = [f"{key} was {before[key]} and is now {now[key]}" for key in now if now[key] != before[key]]
     if pass_ != "focus" and take.plan.setup != scene.dataset.current_setup().id:
         changes.append(f"it was begun in {take.plan.setup}, and the rig has changed since")
     if options.retake and (changes or not stored.retake):
         return None
-    if changes:
+    if changes or request is None:
         raise InputError(
             f"The unfinished {pass_} {take.name} of {scene.name} cannot resume: {'; '.join(changes)}.",
             Text(
@@ -86,7 +98,19 @@ def _resumed(scene: Scene, pass_: Pass, options: Options, settings: Settings, ta
     return Work(merged, request, take)
 
 
-def _checked(options: Options, pass_: Pass) -> Options:
+def _changed_lights(take: Take, settings: Settings) -> list[str]:
+    """The first of its conditions that the wheels and lamps would now make otherwise."""
+    planned = {step.condition: step.state for step in take.plan.steps if step.state}
+    for name, state in planned.items():
+        if name not in settings.lighting.states:
+            return [f"{name} is no longer a condition"]
+        before, now = (slots | levels for slots, levels in (state.positions, settings.positions(name)))
+        if before != now:
+            return [f"the slots and levels of {name} were {before} and are now {now}"]
+    return []
+
+
+def _checked(options: Options, pass_: Pass, settings: Settings) -> Options:
     if options.frames is not None and not 1 <= options.frames <= MAX_FRAMES:
         raise InputError(f"A shot takes 1 to {MAX_FRAMES} frames, not {options.frames}.")
     if options.slices is not None and pass_ != "focus":
@@ -97,13 +121,13 @@ def _checked(options: Options, pass_: Pass) -> Options:
         return options
     if not options.conditions:
         raise InputError("No lighting condition is chosen.")
-    return options.model_copy(update={"conditions": parse_conditions(options.conditions)})
+    return options.model_copy(update={"conditions": settings.lighting.parse(options.conditions)})
 
 
 def _request(scene: Scene, pass_: Pass, options: Options, settings: Settings) -> Request:
-    capture = settings.capture
+    capture, dark = settings.capture, settings.lighting.dark
     conditions = _conditions(scene, pass_, options, settings)
-    usual = dict.fromkeys(CONDITIONS, capture.frames) | capture.frames_by_condition
+    usual = dict.fromkeys(conditions, capture.frames) | capture.frames_by_condition
     frames = {
         c: options.frames or (settings.focus.frames if pass_ == "focus" else usual[c]) for c in conditions
     }
@@ -120,8 +144,8 @@ def _request(scene: Scene, pass_: Pass, options: Options, settings: Settings) ->
         polarizer=settings.specular.polarizer if pass_ == "specular" else "crossed",
         focus_steps=_focus_steps(options, settings) if pass_ == "focus" and frames else (),
         depth_frames=settings.depth.frames if needs_depth else 0,
-        left_slots=settings.wheels.left.slots,
-        right_slots=settings.wheels.right.slots,
+        dark=dark,
+        positions={name: settings.positions(name) for name in (dark, *frames)},
         simulator=settings.simulator.model_dump(exclude={"wire"}) if settings.simulated else None,
     )
 
@@ -148,7 +172,7 @@ def _conditions(scene: Scene, pass_: Pass, options: Options, settings: Settings)
     if pass_ == "gray" and _moved_on(scene, pass_) and not scene.record.painted_utc:
         wanted, held = (*wanted, *held), ()  # what was shot in an earlier setup can get no color pass
     held = () if options.retake else held
-    return tuple(condition for condition in CONDITIONS if condition in wanted and condition not in held)
+    return tuple(name for name in settings.lighting.conditions if name in wanted and name not in held)
 
 
 def _focus_steps(options: Options, settings: Settings) -> tuple[int, ...]:

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from analysis.dataset import Scene, Take
-from analysis.dataset.records import CameraState, Pass, Plan, Polarizer
+from analysis.dataset.records import CameraState, Pass, Plan, Polarizer, Step
 from analysis.errors import FileError
 from station.campaign import rules
+from station.campaign.description import adopt, setup_to_describe
 from station.capture.admission import Admitted, admit
 from station.capture.engine import run_take
-from station.capture.exposure import FIRST_GUESS_S, meter
+from station.capture.exposure import FIRST_GUESS_S, meter, shared_times
 from station.capture.instructions import POLARIZER, instruction, needs_refocusing
-from station.capture.plan import Estimate, Pace, estimate, expand, travel_order
+from station.capture.plan import Estimate, Pace, distinct_times, estimate, expand, travel_order
 from station.capture.reposition import confirm_in_place
 from station.capture.request import Options, Request, Work, decide
 from station.log import logger
 from station.operator import Operator
-from station.rig.opened import Bench, open_bench
+from station.rig.opened import OpenRig, open_rig
 from station.settings.schema import Settings
 from station.version import __version__
 
@@ -36,6 +37,7 @@ class Sweep:
 
     def dry_run(self) -> Estimate | None:
         """Touches neither a device nor a file. None when there is nothing left to shoot."""
+        setup_to_describe(self.scene.dataset, self.settings.lighting)
         work = decide(self.scene, self.pass_, self.options, self.settings)
         if work is None:
             return None
@@ -48,6 +50,7 @@ class Sweep:
 
     def run(self, operator: Operator) -> Admitted | None:
         """None when there was nothing left to shoot. The caller holds the lock."""
+        adopt(self.scene.dataset, self.settings.lighting)
         work = decide(self.scene, self.pass_, self.options, self.settings)
         if work is None:
             return None
@@ -56,24 +59,20 @@ class Sweep:
         if take is None or take.missing_steps():
             rules.refuse_unless_overridden(self.scene, rules.refusals(self.scene, self.pass_), self.override)
             job = f"{self.pass_} pass of {self.scene.name}{f', resuming {take.name}' if take else ''}"
-            with open_bench(self.scene.dataset.folder, self.settings, operator, job) as bench:
-                take = self._capture(bench, work)
+            with open_rig(self.scene.dataset.folder, self.settings, operator, job) as rig:
+                take = self._capture(rig, work)
         return admit(self.scene, self.pass_, take, self.settings.truth, operator.progress)
 
-    def _capture(self, bench: Bench, work: Work) -> Take:
-        request, pace = work.request, _pace_of(bench)
+    def _capture(self, rig: OpenRig, work: Work) -> Take:
+        request, pace = work.request, _pace_of(rig)
         if request.depth_frames and not (work.resumes and work.resumes.missing_steps()[0].state):
-            bench.open("depth")
+            rig.open("depth")
         self._require_disk_room(self._estimate(work, pace))
-        power = bench.power()
+        power = rig.power()
         if power.on_mains is False and (power.battery_percent or 0) <= _LOW_BATTERY_PERCENT:
-            bench.warn("The camera's battery may not last the pass; changing it can move the camera.")
-        self._prepare(bench, request)
-        steps = (
-            work.resumes.plan.steps
-            if work.resumes
-            else expand(request, self._meter(bench, request, pace), pace)
-        )
+            rig.warn("The camera's battery may not last the pass; changing it can move the camera.")
+        self._prepare(rig, request)
+        steps = work.resumes.plan.steps if work.resumes else self._metered_steps(rig, request, pace)
         dataset = self.scene.dataset
         if self.pass_ == "focus":
             dataset.start_setup(f"focus bracket of {self.scene.name}")
@@ -91,7 +90,7 @@ class Sweep:
         logger.info(
             "Shooting %d steps into %s", len(take.missing_steps()), take.folder.relative_to(dataset.folder)
         )
-        run_take(bench, take, request, pace)
+        run_take(rig, take, request, pace)
         return take
 
     @property
@@ -99,18 +98,18 @@ class Sweep:
         moved_on = self.scene.setup_of("gray") != self.scene.dataset.current_setup().id
         return self.pass_ in ("color", "specular") and moved_on
 
-    def _prepare(self, bench: Bench, request: Request) -> None:
+    def _prepare(self, rig: OpenRig, request: Request) -> None:
         """Have the scene put in place, and see by a test shot that it is. Only then does it count as painted."""
         standards = self._gray_to_match(request)
         # A test shot needs the polarizer crossed. With nobody there to turn it, the checks decide afterwards.
-        if request.polarizer != "crossed" and bench.operator.yes:
+        if request.polarizer != "crossed" and rig.operator.yes:
             standards = []
         polarizer = "crossed" if standards else request.polarizer
-        self._stage(bench, polarizer)
+        self._stage(rig, polarizer)
         if standards:
             # After another scene's bracket the focus is anywhere, and this one is about to move it again.
             confirm_in_place(
-                bench,
+                rig,
                 self.scene,
                 standards,
                 self.override,
@@ -120,17 +119,17 @@ class Sweep:
         if self.pass_ in ("color", "specular"):
             self.scene.mark_painted()
         if polarizer != request.polarizer:
-            self._stage(bench, request.polarizer, POLARIZER[request.polarizer])
+            self._stage(rig, request.polarizer, POLARIZER[request.polarizer])
 
-    def _stage(self, bench: Bench, polarizer: Polarizer, words: str = "") -> None:
+    def _stage(self, rig: OpenRig, polarizer: Polarizer, words: str = "") -> None:
         scene, words = self.scene, words or instruction(self.scene, self.pass_, polarizer)
         if self.pass_ == "focus":
-            rules.confirm_focus_move(scene.dataset, bench.operator, words)
+            rules.confirm_focus_move(scene.dataset, rig.operator, words)
         else:
-            bench.operator.confirm(words)
-        refocus = self.pass_ == "gray" and needs_refocusing(scene)
-        paint = self.pass_ in ("color", "specular")
-        bench.devices.stage(scene.first_name, paint=paint, polarizer=polarizer, refocus=refocus)
+            rig.operator.confirm(words)
+        if self.pass_ == "gray" and needs_refocusing(scene):
+            rig.hands.focused()
+        rig.hands.staged(scene.first_name, painted=self.pass_ in ("color", "specular"), polarizer=polarizer)
 
     def _gray_to_match(self, request: Request) -> list[str]:
         """The gray conditions that these frames will stand beside, so that a test shot must agree with them."""
@@ -160,21 +159,26 @@ class Sweep:
             )
         return guesses
 
-    def _meter(self, bench: Bench, request: Request, pace: Pace) -> dict[str, CameraState]:
-        exposures = self._known_exposures(request)
-        if self.pass_ == "color":
-            return exposures
+    def _metered_steps(self, rig: OpenRig, request: Request, pace: Pace) -> tuple[Step, ...]:
+        exposures, order = self._known_exposures(request), travel_order(request, pace)
+        if self.pass_ != "color":
+            exposures = self._meter(rig, request, order, exposures)
+        return expand(request, order, exposures, distinct_times(exposures[name] for name in order))
+
+    def _meter(
+        self, rig: OpenRig, request: Request, order: list[str], guesses: dict[str, CameraState]
+    ) -> dict[str, CameraState]:
+        """Lamps of one rig are much alike: each is metered from the time of the last, and they share times."""
         frozen = self.scene.gray_exposures() if self.pass_ == "gray" else {}
-        return {  # backwards, so that the wheels end where the frames begin
-            condition: meter(
-                bench,
-                condition,
-                exposures[condition],
-                spare_stops=request.spare_stops or _SPARE_STOPS_ON_PAINT,
-                keep_if_close=condition in frozen,
-            )
-            for condition in reversed(travel_order(request, pace))
-        }
+        alike = [name for name in order if request.is_of_lamps_alone(name) and name not in frozen]
+        metered: dict[str, CameraState] = {}
+        last = None
+        for name in reversed(order):  # so that the wheels end where the frames begin
+            start = last if last and name in alike else guesses[name]
+            spare_stops = request.spare_stops or _SPARE_STOPS_ON_PAINT
+            metered[name] = meter(rig, name, start, spare_stops=spare_stops, keep_if_close=name in frozen)
+            last = metered[name] if name in alike else last
+        return metered | shared_times({name: metered[name] for name in alike})
 
     def _estimate(self, work: Work, pace: Pace) -> Estimate:
         request, metered = work.request, self.pass_ == "color"
@@ -182,12 +186,13 @@ class Sweep:
         if work.resumes:
             return estimate(work.resumes.missing_steps(), request, pace, extra_shots=test_shots, metered=True)
         exposures = self._known_exposures(request)
-        if self.pass_ != "color":  # until they are metered, allow for darks at as many times as conditions
-            exposures = {
-                condition: camera.model_copy(update={"exposure_s": camera.exposure_s * (1 + 1e-6 * number)})
-                for number, (condition, camera) in enumerate(exposures.items())
+        darks = distinct_times(exposures.values())
+        if not metered:  # allow for darks at a time of its own behind each filter, and at one for all lamps
+            times = {
+                "" if request.is_of_lamps_alone(name) else name: guess for name, guess in exposures.items()
             }
-        steps = expand(request, exposures, pace)
+            darks = list(times.values())
+        steps = expand(request, travel_order(request, pace), exposures, darks)
         return estimate(
             steps, request, pace, extra_shots=test_shots + len(exposures) * (not metered), metered=metered
         )
@@ -208,12 +213,13 @@ def software_versions() -> dict[str, str]:
     }
 
 
-def _pace_of(bench: Bench) -> Pace:
-    left, right = bench.wheel_infos
+def _pace_of(rig: OpenRig) -> Pace:
+    infos = rig.source_infos
     return Pace(
-        frame_bytes=bench.camera_info.frame_bytes,
-        frame_s=bench.camera_info.frame_s,
-        slot_s=max(left.travel_s, right.travel_s),
-        slot_counts=(len(left.positions), len(right.positions)),
-        warm_up_s=bench.settings.depth.warm_up_s,
+        frame_bytes=rig.camera_info.frame_bytes,
+        frame_s=rig.camera_info.frame_s,
+        slot_s=max(info.travel_s for info in infos.values()),
+        slot_counts={name: len(infos[name].positions) for name in rig.settings.wheels},
+        switch_s=max(info.settle_s for info in infos.values()),
+        warm_up_s=rig.settings.depth.warm_up_s,
     )

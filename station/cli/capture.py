@@ -31,6 +31,9 @@ def demo(folder: DatasetArgument) -> None:
 def init(
     folder: DatasetArgument,
     sim: Annotated[bool, typer.Option("--sim", help="Use the simulated rig.")] = False,
+    rig: Annotated[
+        str, typer.Option(help="two-wheels, as in the paper, or dome, with 16 lamps.")
+    ] = "two-wheels",
     wire: Annotated[
         bool, typer.Option("--wire", help="With --sim: real drivers, against emulators.")
     ] = False,
@@ -38,7 +41,7 @@ def init(
     """Make a dataset with a commented station.toml."""
     from station.api import Station
 
-    station = Station.create(folder, sim=sim, wire=wire)
+    station = Station.create(folder, rig=rig, sim=sim, wire=wire)
     advice = (
         "It uses the simulated rig."
         if sim

@@ -11,8 +11,8 @@ from drivers.protocols import DepthCamera, Positioner
 from station.doctor.camera import CameraCheckup
 from station.doctor.report import Problem, Working
 from station.messages import remedy_of
-from station.rig.build import Devices
-from station.settings.devices import WheelSettings
+from station.rig.devices import Devices
+from station.settings.lights import WheelSettings
 from station.settings.schema import Settings
 
 
@@ -25,8 +25,7 @@ class Checkup:
         wheels = self._settings.wheels
         checks = [
             self.camera.findings(devices.camera),
-            _wheel("Left wheel", devices.left, wheels.left),
-            _wheel("Right wheel", devices.right, wheels.right),
+            *(_wheel(self._settings.title(name), devices.sources[name], wheels[name]) for name in wheels),
         ]
         if self._settings.depth.driver == "kinect":
             checks.append(_kinect_library())

@@ -7,7 +7,7 @@ from pathlib import Path
 from station.doctor.found import FoundDevice, is_port_of, read
 from station.doctor.report import Problem
 from station.doctor.udev import INSTALL_RULES, rules_installed
-from station.settings.devices import WheelSettings
+from station.settings.lights import WheelSettings
 from station.settings.schema import Settings
 
 _USB3_MBIT_S = 5000
@@ -26,7 +26,7 @@ class Computer:
     def problems(self, settings: Settings) -> Iterator[Problem]:
         if settings.camera.driver == "gphoto2" and not settings.camera.model:
             yield from self._camera()
-        wheels = [w for w in (settings.wheels.left, settings.wheels.right) if w.driver not in ("hand", "sim")]
+        wheels = [w for w in settings.wheels.values() if w.driver not in ("hand", "sim") and not w.is_outside]
         if wheels:
             yield from self._serial_ports(wheels)
         if settings.depth.driver == "kinect":

@@ -24,7 +24,7 @@ def diagnose(folder: Path, *, root: Path = ROOT) -> Diagnosis:
     findings: list[Problem | Working] = [*Computer(root, found).problems(settings)]
     checkup = Checkup(settings)
     try:
-        with dataset.writing(), connect(folder, settings, Operator().ask) as devices:
+        with dataset.writing(), connect(folder, settings, Operator()) as devices:
             findings += checkup.findings(devices)
     except FileError as error:
         findings.append(Problem("Dataset", error.cause + " No device was checked.", error.remedy))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import tomlkit
 
 from drivers.camera.bodies import NIKON_VENDOR
-from station.settings.devices import WheelSettings, WheelsSettings
+from station.settings.lights import WheelSettings
 
 Kind = Literal["camera", "depth", "serial"]
 ROOT = Path("/")
@@ -60,7 +60,7 @@ def find_devices(root: Path = ROOT) -> list[FoundDevice]:
     return found
 
 
-def pasteable(found: Sequence[FoundDevice], wheels: WheelsSettings) -> str:
+def pasteable(found: Sequence[FoundDevice], sides: dict[str, WheelSettings]) -> str:
     """Sections to replace those of `station.toml`. A wheel that is set up already keeps its side."""
     document: dict[str, Any] = {}
     for device in reversed(found):
@@ -68,7 +68,6 @@ def pasteable(found: Sequence[FoundDevice], wheels: WheelsSettings) -> str:
             document[device.kind] = device.settings
     ports = [device.settings for device in found if device.kind == "serial" and device.node]
     ports.sort(key=lambda port: "driver" not in port)
-    sides = {"left": wheels.left, "right": wheels.right}
     chosen = {side: port for side, wheel in sides.items() for port in ports if is_port_of(wheel, port)}
     for side in sides:
         free = [port for port in ports if port not in chosen.values() or port.get("driver") == "sutter"]

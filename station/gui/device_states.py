@@ -50,7 +50,7 @@ class DeviceStates(QObject):
 
     def configure(self, settings: Settings) -> None:
         """What was known of a device no longer holds once its settings change."""
-        sections = (settings.camera, settings.wheels.left, settings.wheels.right, settings.depth)
+        sections = (settings.camera, *map(settings.wheels.get, ("left", "right")), settings.depth)
         for device, section in zip(DEVICES, sections, strict=True):
             if self._configured.setdefault(device, section) != section:
                 self._configured[device], self.states[device] = section, _UNKNOWN

@@ -12,7 +12,6 @@ from analysis.dataset import Dataset
 from analysis.dataset.records import CameraState
 from analysis.errors import InputError
 from analysis.images import preview
-from analysis.lighting import WHITE, reference_condition
 from analysis.quality.alignment import Displacement
 from analysis.quality.findings import Finding
 from analysis.raw import average, bayer
@@ -27,7 +26,7 @@ from station.live import overlays
 from station.live.layer import OVERVIEW_COLUMNS, Layer, false_colour
 from station.live.overlays import Histogram
 from station.live.picture import Box, Picture
-from station.rig.opened import Bench
+from station.rig.opened import OpenRig
 
 Source = Literal["camera", "depth", "infrared"]
 Comparison = Literal["none", "onion", "difference"]
@@ -82,12 +81,13 @@ class Seated:
 class LiveView:
     """The open devices, as `Station.live` yields them."""
 
-    def __init__(self, dataset: Dataset, bench: Bench) -> None:
+    def __init__(self, dataset: Dataset, rig: OpenRig) -> None:
         self._dataset = dataset
-        self._bench = bench
-        capture = bench.settings.capture
+        self._rig = rig
+        capture = rig.settings.capture
         guess = CameraState(exposure_s=FIRST_GUESS_S, f_number=capture.f_number, iso=capture.iso)
-        self._controls = Controls(WHITE, guess, bench.camera_info.shutter_choices_s)
+        self._usual = rig.settings.lighting.reference()
+        self._controls = Controls(self._usual, guess, rig.camera_info.shutter_choices_s)
         self._setup_started = False
         self._streaming_depth = False
         self._flip = 0
@@ -101,32 +101,33 @@ class LiveView:
     def look_at(self, name: str | None) -> Controls:
         """Light the scene, or whatever stands there, as its gray pass was lit."""
         if name is None:
-            return self.light(WHITE)
+            return self.light(self._usual)
         scene = self._dataset.scene(name, may_be_new=True)
-        self._bench.devices.stage(scene.first_name, paint=bool(scene.record.painted_utc))
+        self._rig.hands.staged(scene.first_name, painted=bool(scene.record.painted_utc))
         self._flip, bursts = scene_flip(scene), scene.bursts("gray")
         if not bursts:
-            return self.light(WHITE)
-        burst = bursts[reference_condition(list(bursts))]
+            return self.light(self._usual)
+        scene.refuse_other_lights(self._rig.settings.lighting)
+        burst = bursts[scene.lighting.reference(bursts)]
         self.expose(burst.camera)
         return self.light(burst.condition)
 
     def light(self, condition: str) -> Controls:
-        self._bench.light(condition)
+        self._rig.light(condition)
         self._controls = replace(self._controls, condition=condition)
         return self._controls
 
     def expose(self, camera: CameraState) -> Controls:
-        self._bench.open("camera")
-        applied = self._bench.devices.camera.apply(Exposure(**camera.model_dump()))
+        self._rig.open("camera")
+        applied = self._rig.devices.camera.apply(Exposure(**camera.model_dump()))
         self._controls = replace(self._controls, camera=CameraState(**vars(applied)))
         return self._controls
 
     def meter(self) -> Controls:
         self._stop_depth()
-        spare_stops = self._bench.settings.capture.spare_stops
+        spare_stops = self._rig.settings.capture.spare_stops
         return self.expose(
-            meter(self._bench, self._controls.condition, self._controls.camera, spare_stops=spare_stops)
+            meter(self._rig, self._controls.condition, self._controls.camera, spare_stops=spare_stops)
         )
 
     def focus(self, steps: int, override: str | None = None) -> Controls:
@@ -136,14 +137,14 @@ class LiveView:
                 raise rules.Refusal(found[0])
             rules.confirm_focus_move(
                 self._dataset,
-                self._bench.operator,
+                self._rig.operator,
                 "Moving the focus starts a new setup: earlier scenes no longer match it, and the camera "
                 "calibration needs a re-check.",
             )
             rules.start_setup(self._dataset, "focus moved in live view", override)
             self._setup_started = True
         self._controls = replace(self._controls, focus_steps=None)  # a failed move leaves it unknown
-        self._bench.focus(steps)
+        self._rig.focus(steps)
         self._controls = replace(self._controls, focus_steps=steps)
         return self._controls
 
@@ -151,7 +152,7 @@ class LiveView:
         if look.source != "camera":
             return self._depth_frame(look.source)
         self._stop_depth()
-        jpeg = np.frombuffer(self._bench.preview(self._controls.camera), np.uint8)
+        jpeg = np.frombuffer(self._rig.preview(self._controls.camera), np.uint8)
         decoded = (
             cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION) if jpeg.size else None
         )
@@ -174,9 +175,7 @@ class LiveView:
     def test_shot(self, *, clipping: bool = False) -> RawShot:
         """One RAW frame, which is not stored."""
         self._stop_depth()
-        mosaic = shoot_mosaic(
-            self._bench, self._bench.state_for(self._controls.condition, self._controls.camera)
-        )
+        mosaic = shoot_mosaic(self._rig, self._rig.state_for(self._controls.condition, self._controls.camera))
         shot = average([mosaic], self._flip)
         self._test_shot = Layer(shot.image(), matrix=shot.to_srgb, white=shot.saturation)
         picture = self._test_shot.picture()
@@ -198,7 +197,7 @@ class LiveView:
                 f"{name} has no finished gray pass to compare with.", "Sweep its gray pass first."
             )
         if painted and not scene.record.painted_utc:
-            self._bench.operator.confirm(instruction(scene, "color", "crossed"))
+            self._rig.operator.confirm(instruction(scene, "color", "crossed"))
             scene.mark_painted()
         controls = self.look_at(name)
         [shot] = develop_shots(scene, [scene.bursts("gray")[controls.condition]])
@@ -211,24 +210,20 @@ class LiveView:
         self._stop_depth()
         scene = self._dataset.scene(name)
         moved_on = scene.setup_of("gray") != self._dataset.current_setup().id
-        seating = compare_with_gray(
-            self._bench, scene, any_focus=moved_on and bool(scene.conditions("color"))
-        )
+        seating = compare_with_gray(self._rig, scene, any_focus=moved_on and bool(scene.conditions("color")))
         return Seated(
             Layer(seating.now, matrix=self._to_srgb).picture(), seating.displacement, seating.problems
         )
 
     def simulated_shift_px(self) -> float:
-        rig = self._bench.devices.rig
-        return rig.reload().faults.object_shift_px if rig else 0.0
+        return self._rig.hands.shift_object()
 
     def shift_simulated_object(self, shift_px: float) -> None:
         """On the simulated rig, what a hand does on the real one."""
-        if rig := self._bench.devices.rig:
-            rig.update(faults=replace(rig.reload().faults, object_shift_px=shift_px))
+        self._rig.hands.shift_object(shift_px)
 
     def _depth_frame(self, source: Source) -> LiveFrame:
-        camera = self._bench.devices.depth
+        camera = self._rig.devices.depth
         if camera is None:
             raise DeviceSetupError("Depth camera", "none is configured.", "Choose one on the Rig screen.")
         if not self._streaming_depth:
@@ -248,6 +243,6 @@ class LiveView:
 
     def _stop_depth(self) -> None:
         """Its emitter would show in a photograph."""
-        if self._bench.devices.depth:
-            self._bench.devices.depth.close()
+        if self._rig.devices.depth:
+            self._rig.devices.depth.close()
         self._streaming_depth = False

@@ -1,98 +1,156 @@
-"""From settings to drivers. Nothing falls back to simulation unasked."""
+"""From settings to drivers, which are returned unopened. Nothing falls back to simulation unasked."""
 
-from collections.abc import Iterator
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from analysis.dataset import Dataset
-from analysis.dataset.records import Polarizer
 from analysis.errors import InputError
-from drivers.clock import Clock, RealClock
+from drivers.camera.nikon import NikonCamera
+from drivers.clock import RealClock
+from drivers.depth.kinect import Kinect
+from drivers.errors import DeviceSetting, DeviceSetupError
+from drivers.lamps.bank import Outlet
+from drivers.lamps.hand import HandLamps
+from drivers.line import Address
 from drivers.protocols import Ask, Camera, DepthCamera, Positioner
+from drivers.wheels.controller import Controller, SerialWheel
+from drivers.wheels.fw102c import Fw102c
+from drivers.wheels.hand import HandWheel
+from drivers.wheels.ifw import Ifw
+from drivers.wheels.sutter import Sutter
+from station.operator import Operator
+from station.rig.devices import Devices, Hands
+from station.rig.simulated import simulated_devices
 from station.settings.schema import Settings
-
-if TYPE_CHECKING:
-    from drivers.sim.rig import Rig
-    from drivers.sim.state import RigSpec
-
-RIG_STATE_NAME = "simulator.json"
+from station.settings.section import DeviceSettings
 
 
 @dataclass(frozen=True)
-class Devices:
-    """Drivers that have not been opened yet. `rig` is None on real hardware."""
+class Site:
+    """What a driver may need to know."""
 
-    camera: Camera
-    left: Positioner
-    right: Positioner
-    depth: DepthCamera | None
-    clock: Clock
-    rig: "Rig | None" = None
+    folder: Path
+    settings: Settings
+    ask: Ask
 
-    def stage(
-        self, scene: str, *, paint: bool = False, polarizer: Polarizer = "crossed", refocus: bool = False
-    ) -> None:
-        """On the simulated rig, do what the operator has just confirmed doing."""
-        if self.rig is None:
-            return
-        from drivers.sim.state import WORKING_FOCUS_STEPS
 
-        self.rig.reload()
-        now = self.rig.state
-        self.rig.update(
-            scene=scene,
-            target=None,
-            painted=now.painted | {scene} if paint else now.painted,
-            polarizer=polarizer,
-            focus_steps=WORKING_FOCUS_STEPS if refocus else now.focus_steps,
+def _gphoto2(site: Site, names: list[str]) -> list[Camera]:
+    camera = site.settings.camera
+    return [
+        NikonCamera(
+            site.ask,
+            port=camera.port,
+            model=camera.model,
+            hand_focus=camera.focus == "hand",
+            timeout_s=camera.timeout_s,
+            pause_s=camera.pause_s,
         )
+    ]
 
 
-def rig_spec(settings: Settings) -> "RigSpec":
-    from drivers.sim.state import RigSpec
+def _serial_wheels(kind: type[Controller], site: Site, names: list[str]) -> Iterator[Positioner]:
+    settings, controllers = site.settings, {}
+    for name in names:
+        wheel, (first, *others) = settings.wheels[name], settings.on_the_port_of(name)
+        if name == first:
+            title = "Wheel controller" if others else settings.title(name)
+            controllers[name] = kind(title, Address(wheel.serial_number, wheel.port))
+        yield SerialWheel(settings.title(name), controllers[first], settings.channel(name))
 
-    simulator = settings.simulator
-    return RigSpec(
-        width=simulator.width, height=simulator.height, sensor=simulator.sensor, seed=simulator.seed
-    )
+
+def _hand_wheels(site: Site, names: list[str]) -> list[Positioner]:
+    settings = site.settings
+    return [HandWheel(settings.title(name), settings.wheels[name].slots, site.ask) for name in names]
 
 
-def simulated_rig(folder: Path, settings: Settings) -> "Rig":
-    """The dataset's simulated rig, as the last command left it."""
-    from drivers.sim.rig import Rig
+def _hand_lamps(site: Site, names: list[str]) -> list[Positioner]:
+    bank = HandLamps(site.ask)
+    return [bank.lamp(Outlet(name)) for name in names]
 
-    return Rig(rig_spec(settings), folder / RIG_STATE_NAME)
+
+DRIVERS: dict[str, dict[str, Callable[[Site, list[str]], Any]]] = {
+    "camera": {"gphoto2": _gphoto2},
+    "wheels": {
+        "fw102c": partial(_serial_wheels, Fw102c),
+        "ifw": partial(_serial_wheels, Ifw),
+        "sutter": partial(_serial_wheels, Sutter),
+        "hand": _hand_wheels,
+    },
+    "lamps": {"hand": _hand_lamps},
+    "depth": {
+        "kinect": lambda site, names: [Kinect(site.settings.depth.serial_number)],
+        "none": lambda site, names: [None],
+    },
+}
+"""By section and driver, what builds all the devices of that driver, in order. They may share a controller."""
+_PROTOCOLS: dict[str, type] = {
+    "camera": Camera,
+    "wheels": Positioner,
+    "lamps": Positioner,
+    "depth": DepthCamera,
+}
 
 
 @contextmanager
-def connect(folder: Path, settings: Settings, ask: Ask) -> Iterator[Devices]:
+def connect(folder: Path, settings: Settings, operator: Operator) -> Iterator[Devices]:
     if settings.simulated != Dataset(folder).simulated:
         raise InputError(
             f"{folder} holds {'real' if settings.simulated else 'simulated'} data, but its drivers are not.",
             "Simulated and real frames never share a dataset: restore the drivers, or make a new dataset.",
         )
-    with ExitStack() as emulators:
-        yield _simulated(folder, settings, ask, emulators) if settings.simulated else _real(settings, ask)
+    with ExitStack() as stack:
+        site = Site(folder, settings, operator.ask)
+        sim = (
+            stack.enter_context(simulated_devices(folder, settings, operator)) if settings.simulated else None
+        )
+        cameras: dict[str, Any] = {"camera": sim.camera, "depth": sim.depth} if sim else {}
+        cameras |= built(site, "camera") | built(site, "depth")
+        sources = (sim.sources if sim else {}) | built(site, "wheels") | built(site, "lamps")
+        clock, hands = (sim.clock, sim.hands) if sim else (RealClock(), Hands(operator))
+        in_order = {name: sources[name] for name in settings.sources}
+        yield Devices(cameras["camera"], in_order, cameras["depth"], clock, hands)
 
 
-def _real(settings: Settings, ask: Ask) -> Devices:
-    from station.rig import hardware
+def built(site: Site, section: str) -> dict[str, Any]:
+    """By name, the devices of one section of the settings, apart from the simulated ones."""
+    stated = getattr(site.settings, section)
+    wanted: Mapping[str, DeviceSettings] = stated if isinstance(stated, dict) else {section: stated}
+    devices: dict[str, Any] = {}
+    for driver, build in DRIVERS[section].items():
+        if names := [name for name in wanted if wanted[name].driver == driver]:
+            devices.update(zip(names, build(site, names), strict=True))
+    for name, device in wanted.items():
+        if device.is_outside:
+            titles = {"camera": "Camera", "depth": "Depth camera"}
+            devices[name] = _outside(
+                titles.get(section) or site.settings.title(name), device, _PROTOCOLS[section]
+            )
+    return devices
 
-    depth = None if settings.depth.driver == "none" else hardware.real_depth_camera(settings.depth)
-    left, right = hardware.real_wheels(settings.wheels, ask)
-    return Devices(hardware.real_camera(settings.camera, ask), left, right, depth, RealClock())
 
-
-def _simulated(folder: Path, settings: Settings, ask: Ask, emulators: ExitStack) -> Devices:
-    from drivers.sim.mocks import SimCamera, SimDepthCamera, SimWheel
-
-    rig = simulated_rig(folder, settings)
-    depth = None if settings.depth.driver == "none" else SimDepthCamera(rig)
-    if not settings.simulator.wire:
-        return Devices(SimCamera(rig), SimWheel(rig, "left"), SimWheel(rig, "right"), depth, rig.clock, rig)
-    from station.rig.hardware import wired_devices
-
-    camera, left, right = emulators.enter_context(wired_devices(rig.spec, folder / RIG_STATE_NAME, ask))
-    return Devices(camera, left, right, depth, rig.clock, rig)
+def _outside(title: str, settings: DeviceSettings, protocol: type) -> Any:
+    try:
+        make = pkgutil.resolve_name(settings.driver)
+    except Exception as error:
+        remedy = (
+            "Install its module or put its folder on PYTHONPATH, or correct its ",
+            DeviceSetting("driver"),
+            ".",
+        )
+        raise DeviceSetupError(title, f"{settings.driver} cannot be loaded: {error!r}.", remedy) from error
+    try:
+        device = make(**settings.options)
+    except Exception as error:
+        remedy = ("Correct its ", DeviceSetting("options"), ".")
+        raise DeviceSetupError(title, f"{settings.driver} cannot be made: {error!r}.", remedy) from error
+    if lacking := [name for name in vars(protocol) if name[0] != "_" and not hasattr(device, name)]:
+        problem = f"{settings.driver} lacks {', '.join(lacking)}."
+        raise DeviceSetupError(
+            title, problem, f"Give it every method of drivers.protocols.{protocol.__name__}."
+        )
+    return device

@@ -1,26 +1,26 @@
 """The opened rig: it reaches a requested state, confirms it, and reconnects when a device fails."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from analysis.dataset.records import CameraState, Polarizer, RigState, now_utc
+from analysis.dataset.records import CameraState, Positions, RigState, now_utc
 from analysis.errors import FileError
-from analysis.lighting import FILTERS
 from analysis.raw.mosaic import Mosaic, decode_mosaic
 from drivers.depth.measure import DepthMeasurement, measure_depth
 from drivers.errors import DeviceError, DeviceSetting, DeviceSetupError
 from drivers.protocols import CameraInfo, Caution, DepthInfo, Exposure, PositionerInfo, Power, RawFile
 from station.log import logged, logger
 from station.operator import Activity, Notice, Operator, Reconnecting
-from station.rig.build import Devices, connect
+from station.rig.build import connect
+from station.rig.devices import Devices
 from station.settings.schema import Settings
 
 Result = TypeVar("Result")
-Part = Literal["camera", "wheels", "depth"]
-"""The wheels recover together: they move together, and may share a controller."""
+Part = Literal["camera", "lights", "depth"]
+"""Wheels and lamps recover together: they move together, and may share a controller."""
 
 _LONGEST_BACKOFF_S = 8.0
 
@@ -29,49 +29,53 @@ _LONGEST_BACKOFF_S = 8.0
 class Capture:
     file: RawFile
     state: RigState
-    """Its exposure is the one asked for, until `Bench.audited` has compared it with the file."""
+    """Its exposure is the one asked for, until `OpenRig.audited` has compared it with the file."""
     time_utc: str
 
 
 @contextmanager
-def open_bench(
+def open_rig(
     folder: Path, settings: Settings, operator: Operator, job: str = "work at the rig"
-) -> Iterator["Bench"]:
+) -> Iterator["OpenRig"]:
     with (
         logged(folder, job),
-        connect(folder, settings, operator.ask) as devices,
-        Bench(devices, settings, operator) as bench,
+        connect(folder, settings, operator) as devices,
+        OpenRig(devices, settings, operator) as rig,
     ):
-        yield bench
+        yield rig
 
 
-class Bench:
+class OpenRig:
     camera_info: CameraInfo
-    wheel_infos: tuple[PositionerInfo, PositionerInfo]
+    source_infos: dict[str, PositionerInfo]
     depth_info: DepthInfo
 
     def __init__(self, devices: Devices, settings: Settings, operator: Operator) -> None:
         self.devices = devices
+        self.hands = devices.hands
         self.settings = settings
         self.operator = operator
         self._open: set[Part] = set()
-        self._slots: tuple[int, int] | None = None
+        self._standing: dict[str, int] = {}
+        """A wheel or lamp that is absent from this may stand anywhere."""
         self._focus_steps: int | None = None
         self._camera_in_doubt = False
         self._told: set[Caution] = set()
 
-    def __enter__(self) -> "Bench":
+    def __enter__(self) -> "OpenRig":
         try:
             self.open("camera")
-            self.open("wheels")
+            self.open("lights")
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *failure: object) -> None:
-        for part in ("depth", "wheels", "camera"):
-            self._close(part)
+        """Closing a lamp switches it off."""
+        with ExitStack() as closing:
+            for part in ("camera", "depth", "lights"):
+                closing.callback(self._close, part)
 
     def open(self, part: Part) -> None:
         """Tries only twice, so that a device that is absent from the start is reported soon."""
@@ -88,16 +92,11 @@ class Bench:
         logger.warning("%s", text)
         self.operator.notify(Notice(text))
 
-    def state_for(self, condition: str, camera: CameraState, polarizer: Polarizer = "crossed") -> RigState:
-        left, right = self.slots_for(condition)
-        return RigState(camera=camera, left_slot=left, right_slot=right, polarizer=polarizer)
-
-    def slots_for(self, condition: str) -> tuple[int, int]:
-        left, right = FILTERS[condition]
-        return self.settings.wheels.left.slots[left], self.settings.wheels.right.slots[right]
+    def state_for(self, condition: str, camera: CameraState) -> RigState:
+        return RigState.at(self.settings.positions(condition), camera=camera)
 
     def light(self, condition: str) -> None:
-        self._retrying(lambda: self._turn_wheels(self.slots_for(condition)))
+        self._retrying(lambda: self._move(self.settings.positions(condition)))
 
     def focus(self, steps: int) -> None:
         """Stand the lens this far from its near stop, always arriving from the near side."""
@@ -121,7 +120,7 @@ class Bench:
         return self._retrying(attempt)
 
     def shoot(self, state: RigState) -> Capture:
-        """One frame, with the wheels confirmed in their slots both before and after it."""
+        """One frame, with the wheels and lamps confirmed in their positions both before and after it."""
         return self._retrying(lambda: self._shoot(state))
 
     def audited(self, capture: Capture, name: str) -> Mosaic:
@@ -177,36 +176,72 @@ class Bench:
         return self._retrying(attempt)
 
     def _shoot(self, state: RigState) -> Capture:
-        assert state.left_slot is not None and state.right_slot is not None
-        slots = (state.left_slot, state.right_slot)
         if self._camera_in_doubt:
             self._camera_in_doubt = False
             self._close("camera")
         if state.focus_steps is not None:
             self._drive_focus(state.focus_steps)
-        self._turn_wheels(slots)
+        self._move(state.positions)
         with self._using("camera"):
             self.devices.camera.apply(Exposure(**state.camera.model_dump()))
             time_utc = now_utc()
             file = self.devices.camera.capture()
-        with self._using("wheels"):
-            _require_slots(
-                slots, (self.devices.left.position(), self.devices.right.position()), "after a frame"
-            )
+        with self._using("lights"):
+            for name, source in self.devices.sources.items():
+                with self._blaming(name):
+                    self._require(name, self._standing[name], source.position(), "after a frame")
         return Capture(file, state, time_utc)
 
-    def _turn_wheels(self, slots: tuple[int, int]) -> None:
-        with self._using("wheels"):
-            before, self._slots = self._slots or (None, None), None
-            wheels = (self.devices.left, self.devices.right)
-            moving = [side for side in (0, 1) if slots[side] != before[side]]
-            for side in moving:
-                wheels[side].start_move(slots[side])
-            reached = [wheels[side].finish_move() if side in moving else slots[side] for side in (0, 1)]
-            _require_slots(slots, (reached[0], reached[1]), "after a move")
-            if moving:
+    def _move(self, positions: Positions) -> None:
+        with self._using("lights"):
+            wanted = positions.slots | {
+                name: self._level(name, positions.levels.get(name, 0)) for name in self.settings.lamps
+            }
+            before, self._standing = self._standing, {}
+            moving = [name for name in wanted if wanted[name] != before.get(name)]
+            for name in moving:
+                with self._blaming(name):
+                    self.devices.sources[name].start_move(wanted[name])
+            for name in moving:
+                with self._blaming(name):
+                    self._require(
+                        name, wanted[name], self.devices.sources[name].finish_move(), "after a move"
+                    )
+            if positions.slots.keys() & moving:
                 self.devices.clock.sleep(self.settings.capture.settle_s)
-            self._slots = slots
+            self._standing = wanted
+
+    def _level(self, lamp: str, share: float) -> int:
+        """As the lamp numbers its levels."""
+        levels = self.source_infos[lamp].positions
+        return levels[round(share * (len(levels) - 1))]
+
+    def _require(self, name: str, wanted: int, found: int | None, when: str) -> None:
+        if found not in (wanted, None):
+            where, remedy = (
+                ("in slot", "Check that nothing rubs on it and nobody turns it.")
+                if name in self.settings.wheels
+                else ("at level", "Check that nothing else controls it.")
+            )
+            problem = f"it stood {where} {found} rather than {wanted} {when}."
+            raise DeviceError(self.settings.title(name), problem, remedy)
+
+    def _refuse_what_it_cannot_do(self, name: str) -> None:
+        settings, positions = self.settings, self.source_infos[name].positions
+        if name in settings.wheels:
+            if absent := sorted(set(settings.wheels[name].slots.values()) - set(positions)):
+                problem = (
+                    f"it has slots {positions[0]} to {positions[-1]}, but the settings name {absent[0]}."
+                )
+                raise DeviceSetupError(
+                    settings.title(name), problem, ("Correct its ", DeviceSetting("slots"), ".")
+                )
+            return
+        for condition in settings.conditions:
+            share = settings.positions(condition).levels.get(name, 1)
+            if share < 1 and self._level(name, share) in (positions[0], positions[-1]):
+                problem = f"it cannot be dimmed to the {100 * share:g}% that {condition} asks for."
+                raise DeviceSetupError(settings.title(name), problem, "Give it another level, or on or off.")
 
     def _drive_focus(self, steps: int) -> None:
         if steps == self._focus_steps:
@@ -244,8 +279,18 @@ class Bench:
                 self._connect(part)
                 self._open.add(part)
             yield
-        except DeviceError:
+        except DeviceError as error:
+            if part != "lights":
+                error.section = part
             self._close(part)
+            raise
+
+    @contextmanager
+    def _blaming(self, source: str) -> Iterator[None]:
+        try:
+            yield
+        except DeviceError as error:
+            error.section = f"{'wheels' if source in self.settings.wheels else 'lamps'}.{source}"
             raise
 
     def _connect(self, part: Part) -> None:
@@ -256,19 +301,13 @@ class Bench:
                 if caution.seen and caution not in self._told:
                     self._told.add(caution)
                     self.warn(f"Camera: {caution.problem} {caution.remedy}")
-        elif part == "wheels":
-            self.wheel_infos = (self.devices.left.open(), self.devices.right.open())
-            logger.info("Wheels: %s", self.wheel_infos)
-            wheels = self.settings.wheels
-            for side, info, wheel in zip(
-                ("Left", "Right"), self.wheel_infos, (wheels.left, wheels.right), strict=True
-            ):
-                if absent := sorted(set(wheel.slots.values()) - set(info.positions)):
-                    first, last = info.positions[0], info.positions[-1]
-                    problem = f"it has slots {first} to {last}, but the settings name {absent[0]}."
-                    raise DeviceSetupError(
-                        f"{side} wheel", problem, ("Correct its ", DeviceSetting("slots"), ".")
-                    )
+        elif part == "lights":
+            self.source_infos = {}
+            for name, source in self.devices.sources.items():
+                with self._blaming(name):
+                    self.source_infos[name] = source.open()
+                    logger.info("%s: %s", self.settings.title(name), self.source_infos[name])
+                    self._refuse_what_it_cannot_do(name)
         elif self.devices.depth:
             self.depth_info = self.devices.depth.open()
             logger.info("Depth camera: %s", self.depth_info)
@@ -278,16 +317,10 @@ class Bench:
         if part == "camera":
             self._focus_steps = None  # some lenses park when their camera restarts
             self.devices.camera.close()
-        elif part == "wheels":
-            self._slots = None
-            self.devices.left.close()
-            self.devices.right.close()
+        elif part == "lights":
+            self._standing = {}
+            with ExitStack() as closing:
+                for source in self.devices.sources.values():
+                    closing.callback(source.close)
         elif self.devices.depth:
             self.devices.depth.close()
-
-
-def _require_slots(wanted: tuple[int, int], found: tuple[int | None, int | None], when: str) -> None:
-    for side, wanted_slot, found_slot in zip(("Left", "Right"), wanted, found, strict=True):
-        if found_slot not in (wanted_slot, None):
-            problem = f"it stood in slot {found_slot} rather than {wanted_slot} {when}."
-            raise DeviceError(f"{side} wheel", problem, "Check that nothing rubs on it and nobody turns it.")

@@ -8,7 +8,7 @@ from analysis import images
 from analysis.benchmark.captured import DIFFUSE_GROUPS
 from analysis.benchmark.run import open_suite, run_benchmark
 from analysis.errors import InputError
-from analysis.lighting import CONDITIONS
+from analysis.presets import TWO_WHEELS
 from benchmarks.simulated import capture
 
 
@@ -61,7 +61,9 @@ def test_a_dataset_and_its_export_give_the_same_tables(tiny, cli, tmp_path):
 
 
 def test_every_condition_is_in_one_group():
-    assert sorted(name for group in DIFFUSE_GROUPS.values() for name in group) == sorted(CONDITIONS)
+    assert sorted(name for group in DIFFUSE_GROUPS.values() for name in group) == sorted(
+        TWO_WHEELS.conditions
+    )
 
 
 def test_large_images_are_reduced_together(mit_like):

@@ -13,7 +13,7 @@ from analysis.errors import InputError
 from benchmarks.calibration import pose_errors
 from station.calibrate.cameras import calibrate_cameras
 from station.operator import Stopped
-from station.rig.build import simulated_rig
+from station.rig.simulated import simulated_rig
 
 
 def calibrate(cli, station, *arguments):

@@ -1,42 +1,38 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from analysis.calibration.polarizer import polarizer_from_files
 from analysis.errors import QualityError
-from analysis.lighting import SINGLES
+from analysis.presets import TWO_WHEELS
 from station.calibrate.polarizer import advise, calibrate_polarizer
-from station.calibrate.session import Session
-from station.rig.build import simulated_rig
+from station.rig.devices import Hands
+from station.rig.simulated import SimulatedHands, simulated_rig
 from tests.dng import write_dng
 
 
 def test_following_the_readings_crosses_one_lamp_after_the_other(station):
     rig, readings = simulated_rig(station.folder, station.settings), []
-    rig.update(lens_polarizer_error_deg=17, right_polarizer_error_deg=-25)
+    rig.update(lens_polarizer_error_deg=17, polarizer_errors_deg={"right": -25})
     result = calibrate_polarizer(station.dataset, watch=readings.append).result
     state = rig.reload()
     assert readings[0].degrees == pytest.approx(17, abs=1.5)
     assert [reading.lamp for reading in readings] == sorted(reading.lamp for reading in readings)
     assert abs(state.lens_polarizer_error_deg) < 1.5
-    assert abs(state.lens_polarizer_error_deg + state.right_polarizer_error_deg) < 1.5
-    assert (result.crossed, set(result.residuals), state.polarizer) == (True, set(SINGLES), "crossed")
+    assert abs(state.lens_polarizer_error_deg + state.polarizer_errors_deg["right"]) < 1.5
+    assert (result.crossed, set(result.residuals), state.polarizer) == (
+        True,
+        set(TWO_WHEELS.singles),
+        "crossed",
+    )
 
 
 def test_a_position_accepted_too_early_fails(station, monkeypatch):
     """With a person at the rig, nothing turns the polarizers but they."""
     rig = simulated_rig(station.folder, station.settings)
-    rig.update(right_polarizer_error_deg=15)
-
-    def by_hand(session, instruction, **simulated):
-        rigs.append(session.bench.devices.rig or rigs[0])
-        session.bench.devices = replace(session.bench.devices, rig=None)
-        rigs[0].update(**simulated)
-
-    rigs = []
-    monkeypatch.setattr(Session, "ask", by_hand)
+    rig.update(polarizer_errors_deg={"right": 15})
+    monkeypatch.setattr(SimulatedHands, "turner", Hands.turner)
     result = calibrate_polarizer(station.dataset, watch=lambda reading: True).result
     assert not result.crossed
     assert result.residuals["W1N"] < 0.01 < 0.05 < result.residuals["NW2"]

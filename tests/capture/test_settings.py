@@ -38,7 +38,7 @@ def test_a_wrong_change_leaves_the_file_alone(path):
         ("frames = 10", "framse = 10", "capture.framse: no such setting"),
         ("f_number = 16.0", "f_number = 5,6", "line"),
         ("f_number = 16.0", "f_number = nan", "f_number"),
-        ('"OB", "OG"', '"OB", "OX"', "'OX' is not a lighting condition"),
+        ("# conditions = [...]", 'conditions = ["OB", "OX"]', "'OX' is not a lighting condition"),
         (", N = 4", "", "no opaque slot"),
         ("Y = 2", "Y = 1", "share a slot"),
         ('driver = "gphoto2"', 'driver = "sim"', "cannot be mixed"),

@@ -1,12 +1,12 @@
 import json
 from collections import Counter
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby
 from unittest import mock
 
 import pytest
 
-from analysis.lighting import CONDITIONS
+from analysis.presets import TWO_WHEELS
 from benchmarks.simulated import capture, new_station, rig_of
 from drivers.errors import DeviceError
 from drivers.protocols import Exposure
@@ -28,15 +28,14 @@ def test_a_gray_pass_is_metered_ordered_and_complete(tmp_path):
         take = station.sweep("a", "gray", operator=operator).take
     scene, photographs = station.dataset.scene("a"), [step for step in take.plan.steps if step.state]
     bursts = scene.bursts("gray")
-    assert {name: len(burst.steps) for name, burst in bursts.items()} == dict.fromkeys(CONDITIONS, 10) | {
-        "NB": 12
-    }
+    assert {name: len(burst.steps) for name, burst in bursts.items()} == dict.fromkeys(
+        TWO_WHEELS.conditions, 10
+    ) | {"NB": 12}
     assert all(0.17 < bright_level(burst.frames[0].mosaic()) < 0.27 for burst in bursts.values())
     assert all(burst.darks().camera == burst.camera for burst in bursts.values())
     assert take.depth().valid.any()
     assert not any(emitter)
-    slots = [(step.state.left_slot, step.state.right_slot) for step in photographs]
-    assert sum(Pace().travel(*pair) for pair in pairwise(slots)) == 15
+    assert Pace().travel([step.state.positions for step in photographs]).diagonal(1).sum() == 15
     assert len(photographs) <= estimate.frames
     assert len(emitter) <= estimate.shutter_releases
     stored = [event for event in events if isinstance(event, Stored)]

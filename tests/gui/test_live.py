@@ -9,7 +9,7 @@ from station.campaign.rules import Refusal
 from station.live import overlays
 from station.live.layer import Layer
 from station.live.session import Look
-from station.rig.build import simulated_rig
+from station.rig.simulated import simulated_rig
 
 
 def next_picture(pilot):
@@ -30,7 +30,7 @@ def test_working_the_rig_by_hand(pilot, gray_station):
     pilot.click(page.controls.left.buttons["O"])
     pilot.until(lambda: page.feed.controls.condition == "ON")
     orange = next_picture(pilot).pixels.mean(axis=(0, 1))
-    assert (rig.reload().left_slot, rig.state.right_slot) == (1, 4)
+    assert (rig.position("left"), rig.position("right")) == (1, 4)
     assert orange[0] / orange[2] > 2 * white[0] / white[2]
     assert pilot.window.view.device_strip.readings["Left wheel"].text() == "Orange"
 
@@ -94,7 +94,7 @@ def test_finding_a_brackets_ends_starts_one_setup_behind_the_refusal(pilot, gray
 
 def test_the_emitter_is_off_for_photographs(gray_station):
     with gray_station.live() as session:
-        rig = session._bench.devices.rig
+        rig = session._rig.hands.rig
         for photograph in (session.test_shot, session.meter, lambda: session.measure_seating("vase")):
             session.frame(Look("infrared"))
             assert rig.emitter_on

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox
 from drivers.sim.state import Faults
 from station.gui.work.messages import Paused
 from station.operator import Stored
-from station.rig.build import simulated_rig
+from station.rig.simulated import simulated_rig
 
 
 def set_faults(station, **faults):
@@ -177,7 +177,7 @@ def test_misplaced_objects_lead_to_repositioning(pilot, gray_station):
 
 
 def test_clipping_is_reported_while_the_sweep_runs(pilot, gray_station):
-    set_faults(gray_station, left_gain=1.8, right_gain=1.8)
+    set_faults(gray_station, gains={"left": 1.8, "right": 1.8})
     gray_station.change_settings({"truth.limits.lamp_level": 9, "truth.limits.clipped_share": 0.002})
     pilot.open(gray_station.folder)
     notices = []

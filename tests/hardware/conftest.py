@@ -12,8 +12,8 @@ from drivers.protocols import Exposure
 from drivers.sim.rig import Rig
 from drivers.sim.state import RigSpec
 from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
-from station.rig.hardware import real_wheels
-from station.settings.devices import WheelsSettings
+from station.rig.build import Site, built
+from station.settings.schema import Settings
 
 
 @pytest.fixture
@@ -68,10 +68,11 @@ def wheels_on(cleanup, prompts):
     """Both wheels, unopened, as the station builds them from its settings."""
 
     def build(emulators, model):
-        values = WheelsSettings().model_dump()
-        for side, port in (("left", emulators.left_port), ("right", emulators.right_port)):
-            values[side].update(driver=model.split()[0], port=port)
-        wheels = real_wheels(WheelsSettings(**values), prompts.append)
+        ports = {"left": emulators.left_port, "right": emulators.right_port}
+        settings = Settings(
+            wheels={side: {"driver": model.split()[0], "port": ports[side]} for side in ports}
+        )
+        wheels = built(Site(Path(), settings, prompts.append), "wheels").values()
         return [cleanup.enter_context(closing(wheel)) for wheel in wheels]
 
     return build

@@ -89,12 +89,12 @@ def test_a_fault_is_reported_and_leaves_no_frame_behind(emulators, nikon_on, rig
     assert light_of(camera.capture()) == "W1W2"
     if fault == "hang":
         camera._timeout_s = 1
-    rig.update(left_slot=1, right_slot=1)
+    rig.move(left=1, right=1)
     emulators.inject(fault)
     with pytest.raises(DeviceError, match=complaint) as raised:
         camera.capture()
     assert not isinstance(raised.value, DeviceSetupError)
-    rig.update(left_slot=2, right_slot=2)
+    rig.move(left=2, right=2)
     camera.close()
     file = ready(nikon_on(emulators)).capture()  # A new driver, which knows no shutter count to expect.
     assert (light_of(file), file.shutter_count) == ("YG", rig.reload().shutter_count)

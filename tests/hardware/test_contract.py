@@ -50,7 +50,7 @@ def test_a_camera_shoots_what_was_asked_under_the_light_of_the_moment(camera, ri
     wanted = Exposure(0.5, 16, 200)
     assert camera.apply(wanted) == wanted
     lit = camera.capture()
-    rig.update(left_slot=4, right_slot=4)
+    rig.move(left=4, right=4)
     dark = camera.capture()
     assert (lit.suffix, dark.shutter_count) == (".dng", lit.shutter_count + 1)
     assert len(lit.data) <= info.frame_bytes
@@ -93,14 +93,14 @@ def test_wheels_move_together_confirm_and_reopen(wheels, rig):
             for wheel, slot in zip(wheels, slots, strict=True):
                 wheel.start_move(slot)
             assert tuple(wheel.finish_move() for wheel in wheels) == slots
-            assert (rig.reload().left_slot, rig.state.right_slot) == slots
+            assert (rig.position("left"), rig.position("right")) == slots
             for wheel, slot in [*zip(wheels, slots, strict=True)] * 2:
                 assert wheel.position() in (slot, None)
         with pytest.raises(DeviceSetupError, match="slot"):
             wheels[0].start_move(infos[0].positions[-1] + 1)
         for wheel in wheels * 2:
             wheel.close()
-        rig.update(left_slot=2)
+        rig.move(left=2)
 
 
 def test_a_depth_camera_lights_its_emitter_only_while_measuring(depth):

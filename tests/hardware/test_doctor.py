@@ -86,7 +86,7 @@ def test_a_sound_computer_has_no_problem_and_its_devices_paste_as_settings(machi
     machine.plug("0403:6001", 'FW102C "Filter" Wheel', 'TP"2', tty="ttyUSB1")
     machine.write("sys/module/usbcore/parameters/usbfs_memory_mb", 0)
     pasted = machine.pasted()
-    assert (pasted.wheels.left.serial_number, pasted.wheels.right.serial_number) == ("TP1", 'TP"2')
+    assert (pasted.wheels["left"].serial_number, pasted.wheels["right"].serial_number) == ("TP1", 'TP"2')
     assert (pasted.camera.port, pasted.depth.serial_number) == ("", "0123")
     assert machine.problems(pasted) == ["Automounter", "ModemManager"]
     machine.write(f"etc/udev/rules.d/{RULES_NAME}")
@@ -99,10 +99,10 @@ def test_a_sound_computer_has_no_problem_and_its_devices_paste_as_settings(machi
 def test_twin_adapters_paste_by_path_and_one_sutter_serves_both_sides(machine, tmp_path):
     for tty in ("ttyUSB0", "ttyUSB1"):
         machine.plug("067b:2303", "Adapter", "0001", tty=tty)
-    assert machine.pasted().wheels.right.port == "/dev/serial/by-path/pci-usb-1-2"
+    assert machine.pasted().wheels["right"].port == "/dev/serial/by-path/pci-usb-1-2"
     machine.plug("1342:1003", "Lambda 10-3", "S1", tty="ttyUSB2")
-    wheels = machine.pasted().wheels
-    assert (wheels.right.driver, wheels.share_a_port, wheels.channels) == ("sutter", True, ("A", "B"))
+    pasted = machine.pasted()
+    assert (pasted.wheels["right"].driver, [*map(pasted.channel, pasted.wheels)]) == ("sutter", ["A", "B"])
 
 
 def test_a_port_name_that_can_change_is_warned_of(machine):
@@ -131,7 +131,7 @@ def test_device_problems_are_reported_together(emulators, rig, kinect_world, mac
     sound = diagnose(station.folder, root=machine.root)
     assert (sound.problems, sound.warnings, len(sound.working)) == ((), (), 5)
     assert not kinect_world.emitter_on
-    assert (rig.reload().left_slot, rig.state.right_slot) == (4, 4)
+    assert (rig.position("left"), rig.position("right")) == (4, 4)
 
     free = 1e9
     emulators.set_on_camera(p.PROGRAM, 3, writable=False)

@@ -21,7 +21,7 @@ from drivers.wheels.controller import SerialWheel
 from drivers.wheels.fw102c import Fw102c
 from drivers.wheels.hand import HandWheel
 from station.operator import Operator
-from station.settings.devices import WheelsSettings
+from station.settings.schema import Settings
 
 
 def move(wheel, slot):
@@ -43,7 +43,7 @@ def test_each_fault_ends_in_the_right_slot_or_an_error(start_emulators, wheels_o
         wheel.close()
         eventually(Path(emulators.left_port).exists)
         wheel.open()
-        assert move(wheel, slot) == slot == rig.reload().left_slot
+        assert move(wheel, slot) == slot == rig.position("left")
 
 
 def test_a_wheel_without_readback_is_doubted_when_it_is_too_quick(
@@ -57,7 +57,7 @@ def test_a_wheel_without_readback_is_doubted_when_it_is_too_quick(
     emulators.inject("false acknowledgement")
     with pytest.raises(DeviceError, match="too soon"):
         move(wheel, 1)
-    assert move(wheel, 1) == 1 == rig.reload().left_slot
+    assert move(wheel, 1) == 1 == rig.position("left")
 
 
 def test_the_sensors_are_switched_off_and_the_port_is_exclusive(start_emulators, wheels_on):
@@ -99,7 +99,7 @@ def test_a_wheel_is_found_by_serial_number_wherever_it_is_plugged_in(start_emula
         plug(*numbers)
         wheel.open()
         move(wheel, 1)
-        assert (rig.reload().left_slot, rig.state.right_slot) == expected
+        assert (rig.position("left"), rig.position("right")) == expected
     plug("TP2", None)
     with pytest.raises(DeviceError, match="No USB serial port has"):
         wheel.open()
@@ -153,9 +153,8 @@ def test_a_hand_wheel_asks_only_for_changes_and_never_assumes(prompts):
     ],
 )
 def test_impossible_wheel_settings_are_refused(left, right, complaint):
-    values = WheelsSettings().model_dump()
     with pytest.raises(ValidationError, match=complaint):
-        WheelsSettings(left=values["left"] | left, right=values["right"] | right)
+        Settings(wheels={"left": left, "right": right})
 
 
 def test_microscope_drives_the_fw102c_emulator(start_emulators, rig, eventually):
@@ -163,7 +162,7 @@ def test_microscope_drives_the_fw102c_emulator(start_emulators, rig, eventually)
     wheel = thorlabs.ThorlabsFilterWheel(com=start_emulators().left_port, timeout=0.5)
     assert wheel.n_positions == 6
     wheel.position = 4
-    eventually(lambda: rig.reload().left_slot == 5)
+    eventually(lambda: rig.position("left") == 5)
     assert wheel.position == 4
     wheel.connection.close()
 
@@ -195,5 +194,5 @@ def test_indi_drives_the_ifw_emulator(start_emulators, rig, eventually, tmp_path
     send("Text", "DEVICE_PORT", PORT=port)
     send("Switch", "CONNECTION", CONNECT="On", DISCONNECT="Off")
     send("Number", "FILTER_SLOT", FILTER_SLOT_VALUE=4)
-    eventually(lambda: rig.reload().left_slot == 4)
+    eventually(lambda: rig.position("left") == 4)
     eventually(lambda: "FILTER6" in report.read_text())

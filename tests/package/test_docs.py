@@ -55,8 +55,8 @@ def test_every_command_and_option_is_documented():
 
 def test_every_setting_is_documented():
     page = (ROOT / "docs/settings.md").read_text()
-    sections = Settings().model_dump()
-    sections |= sections.pop("wheels") | {"limits": sections["truth"].pop("limits")}
+    sections = Settings(wheels={"left": {}}, lamps={"top": {}}).model_dump()
+    sections |= sections.pop("wheels") | sections.pop("lamps") | {"limits": sections["truth"].pop("limits")}
     assert not [
         key for section in sections.values() for key in section if not re.search(rf"[`.]{key}`", page)
     ]

@@ -7,9 +7,9 @@ from pytest import approx
 
 from drivers.errors import DeviceSetupError
 from drivers.sim.frames import light_on_sensor
-from drivers.sim.pictures import Shot, picture
+from drivers.sim.pictures import Sight, picture
 from drivers.sim.rig import Rig
-from drivers.sim.state import Faults, Framing, Mote, Move, RigSpec, RigState, WarmUp, WrongLight
+from drivers.sim.state import Faults, Framing, Mote, Move, RigSpec, SimState, WarmUp, WrongLight
 
 SPEC = RigSpec(240, 160)
 PAINTED = {"painted": frozenset({"vase"})}
@@ -17,12 +17,12 @@ PAINTED = {"painted": frozenset({"vase"})}
 
 def seen(faults=None, **state):
     """Noise-free RGB."""
-    return picture(Shot.of(SPEC, RigState(faults=Faults(**faults or {}), **state), 16, False))
+    return picture(Sight.of(SPEC, SimState(faults=Faults(**faults or {}), **state), 16, False))
 
 
 def frame(faults=None, **state):
     """A noise-free mosaic."""
-    return light_on_sensor(SPEC, RigState(faults=Faults(**faults or {}), **state), 16, False)
+    return light_on_sensor(SPEC, SimState(faults=Faults(**faults or {}), **state), 16, False)
 
 
 def answer(**faults):
@@ -86,7 +86,7 @@ def test_an_object_turns_and_a_missing_one_is_ignored():
 def test_blur_is_part_of_the_answer_as_seen():
     blurred = cv2.GaussianBlur(seen(), (0, 0), 1.2)
     np.testing.assert_allclose(seen({"blur_px": 1.2}), blurred, rtol=1e-4)
-    exact = answer(blur_px=1.2, glare=0.1, left_gain=2)
+    exact = answer(blur_px=1.2, glare=0.1, gains={"left": 2})
     np.testing.assert_allclose(exact.gray[exact.objects], blurred[exact.objects], rtol=0.005)
 
 
@@ -118,17 +118,19 @@ def test_a_mote_shades_its_place_and_does_not_shake():
 
 
 def test_a_lamp_warms_up_in_level_and_colour():
-    faults = {"warm_up": WarmUp(left=(0.06, 0.08, 0.1), shutter_count=100, frames=20)}
+    faults = {"warm_up": WarmUp({"left": (0.06, 0.08, 0.1)}, shutter_count=100, frames=20)}
     for count, left in ((100, 1), (120, np.exp(-1)), (900, 0)):
-        excess = frame(faults, shutter_count=count, right_slot=4) / frame(right_slot=4) - 1
+        excess = (
+            frame(faults, shutter_count=count, positions={"right": 4}) / frame(positions={"right": 4}) - 1
+        )
         assert excess[[80, 80, 81], [60, 61, 61]] == approx(left * np.array([0.06, 0.08, 0.1]), abs=1e-5)
-    np.testing.assert_allclose(frame(faults, left_slot=4), frame(left_slot=4), rtol=1e-5)
+    np.testing.assert_allclose(frame(faults, positions={"left": 4}), frame(positions={"left": 4}), rtol=1e-5)
 
 
 def test_lamps_flicker_independently():
     left, right = (
         np.array([frame({"lamp_flicker": 0.02}, shutter_count=n, **off).mean() for n in range(60)])
-        for off in ({"right_slot": 4}, {"left_slot": 4})
+        for off in ({"positions": {"right": 4}}, {"positions": {"left": 4}})
     )
     assert [left.std() / left.mean(), right.std() / right.mean()] == approx([0.02, 0.02], rel=0.25)
     assert abs(np.corrcoef(left, right)[0, 1]) < 0.35
@@ -142,20 +144,22 @@ def test_shutter_jitter_weighs_more_on_short_times(rig, shoot):
 
 def test_a_wheel_seats_anew_with_each_turn(rig):
     def gain(**changes):
-        return light_on_sensor(SPEC, rig.update(**changes), 16, False) / frame(right_slot=4)
+        return light_on_sensor(SPEC, rig.move(**changes), 16, False) / frame(positions={"right": 4})
 
-    first = gain(faults=Faults(wheel_seating=0.02), right_slot=4)
-    rig.update(right_slot=1)
-    assert np.array_equal(gain(right_slot=4, shutter_count=5), first)
-    rig.update(left_slot=1)
-    second = gain(left_slot=3)
+    rig.update(faults=Faults(wheel_seating=0.02))
+    first = gain(right=4)
+    rig.move(right=1)
+    rig.update(shutter_count=5)
+    assert np.array_equal(gain(right=4), first)
+    rig.move(left=1)
+    second = gain(left=3)
     assert 0.003 < np.abs(second - first).mean() < 0.1
     assert np.ptp(second) > 0.003
 
 
 def test_one_frame_is_under_the_wrong_light():
-    faults = {"wrong_light": (WrongLight(7, 2, 4),)}
-    assert np.array_equal(frame(faults, shutter_count=7), frame(left_slot=2, right_slot=4))
+    faults = {"wrong_light": (WrongLight(7, {"left": 2, "right": 4}),)}
+    assert np.array_equal(frame(faults, shutter_count=7), frame(positions={"left": 2, "right": 4}))
     assert np.array_equal(frame(faults, shutter_count=8), frame())
 
 
@@ -189,7 +193,7 @@ def test_an_object_is_painted_all_over():
 
 def test_the_flaws_are_shared_through_the_state_file(tmp_path):
     faults = Faults(framing=Framing(1), moves=(Move(1, 2),), motes=(Mote(0.1, 0.2),), warm_up=WarmUp())
-    faults = replace(faults, wrong_light=(WrongLight(1, 2, 3),), painted_all_over=(1,))
+    faults = replace(faults, wrong_light=(WrongLight(1, {"left": 2, "right": 3}),), painted_all_over=(1,))
     Rig(SPEC, tmp_path / "rig.json").update(faults=faults)
     assert Rig(SPEC, tmp_path / "rig.json").state.faults == faults
 

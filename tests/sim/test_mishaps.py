@@ -13,10 +13,10 @@ from drivers.sim.state import Faults
 def test_a_mishap_strikes_at_its_frame_and_the_answer_follows_the_middle_one(tmp_path, when, dimmed):
     settings = {"capture_frames": 4, "capture_conditions": [REFERENCE], "depth_driver": "none"}
     station = new_station(tmp_path / "data", 120, **settings)
-    dimming = Mishap("", "gray", when, lambda faults, _: replace(faults, left_gain=0.5, right_gain=0.5))
+    dimming = Mishap("", "gray", when, lambda faults, _: replace(faults, gains={"left": 0.5, "right": 0.5}))
     operator = UnluckyOperator(rig_of(station), Faults(), [dimming])
     operator.sweep(station, "vase", "gray")
     frames = station.dataset.scene("vase").bursts("gray")[REFERENCE].frames
     levels = np.array([frame.mosaic().samples.mean() for frame in frames])
     assert list(levels < 0.9 * levels[0]) == [False] * (4 - dimmed) + [True] * dimmed
-    assert operator.reference_state.faults.left_gain == (0.5 if dimmed > 1 else 1)
+    assert operator.reference_state.faults.gains.get("left", 1) == (0.5 if dimmed > 1 else 1)

@@ -14,14 +14,14 @@ from drivers.sim.scenes import BUILT_IN_SCENES
 from drivers.sim.sensor import bayer, hot_pixels
 from drivers.sim.state import Faults, RigSpec
 
-DARK = {"left_slot": 4, "right_slot": 4}
+DARK = {"positions": {"left": 4, "right": 4}}
 
 
 @pytest.mark.parametrize("sensor", ["modern", "d300"])
 @pytest.mark.parametrize("painted", [False, True])
 def test_frames_are_the_truth_plus_the_predicted_noise(shoot, sensor, painted):
     rig = Rig(RigSpec(240, 160, sensor))
-    frame = shoot(rig, left_slot=1, right_slot=1, painted={"vase"} if painted else set())
+    frame = shoot(rig, positions={"left": 1, "right": 1}, painted={"vase"} if painted else set())
     truth = rig.truth("O", "B")
     expected = bayer(truth.color if painted else truth.gray) * 0.4
     full = rig.sensor.saturation_electrons
@@ -126,9 +126,9 @@ def test_a_quarter_pixel_shift_is_faithful(rig, shoot):
 @pytest.mark.parametrize(
     ("faults", "slots", "like", "gain"),
     [
-        (Faults(left_gain=1.03), (3, 4), (3, 4), 1.03),
-        (Faults(left_gain=1.03), (4, 3), (4, 3), 1),
-        (Faults(right_tint=(0.9, 0.9, 0.9)), (4, 1), (4, 1), 0.9),
+        (Faults(gains={"left": 1.03}), (3, 4), (3, 4), 1.03),
+        (Faults(gains={"left": 1.03}), (4, 3), (4, 3), 1),
+        (Faults(tints={"right": (0.9, 0.9, 0.9)}), (4, 1), (4, 1), 0.9),
         (Faults(swapped_filters=("O", "Y")), (1, 1), (2, 1), 1),
         (Faults(swapped_filters=("N", "G")), (4, 4), (4, 2), 1),
         (Faults(opaque_leak=0.1), (4, 4), (5, 6), 0.1),
@@ -136,8 +136,8 @@ def test_a_quarter_pixel_shift_is_faithful(rig, shoot):
     ],
 )
 def test_faults_of_the_light(rig, shoot, faults, slots, like, gain):
-    clean = shoot(rig, left_slot=like[0], right_slot=like[1])
-    faulty = shoot(rig, left_slot=slots[0], right_slot=slots[1], faults=faults)
+    clean = shoot(rig, positions={"left": like[0], "right": like[1]})
+    faulty = shoot(rig, positions={"left": slots[0], "right": slots[1]}, faults=faults)
     assert faulty.mean() == approx(gain * clean.mean(), rel=0.003)
 
 

@@ -19,9 +19,9 @@ def opened(device):
 def test_rigs_that_share_a_file_keep_each_others_changes(tmp_path):
     first, second = (Rig(RigSpec(), tmp_path / "rig.json") for _ in range(2))
     first.update(painted={"vase"}, faults=Faults(swapped_filters=("O", "Y")))
-    second.update(left_slot=1)
+    second.move(left=1)
     assert first.reload() == second.state == Rig(RigSpec(), tmp_path / "rig.json").state
-    assert (first.state.painted, first.state.left_slot) == ({"vase"}, 1)
+    assert (first.state.painted, first.position("left")) == ({"vase"}, 1)
 
 
 def test_a_failed_save_changes_nothing(tmp_path):
@@ -38,7 +38,8 @@ def test_bad_settings_are_refused_by_name(tmp_path):
         (lambda: Rig(RigSpec(), tmp_path / "rig.json"), "damaged"),
         (lambda: RigSpec(641, 426), "641x426"),
         (lambda: RigSpec(sensor="film"), "film"),
-        (lambda: Faults(swapped_filters=("O", "B")), "one wheel"),
+        (lambda: Rig(RigSpec()).update(faults=Faults(swapped_filters=("O", "B"))), "one wheel"),
+        (lambda: Rig(RigSpec()).update(faults=Faults(gains={"top": 0})), "no wheel or lamp"),
         (lambda: Rig(RigSpec()).truth("B", "O"), "left wheel"),
     ):
         with pytest.raises(DeviceSetupError, match=cause):
@@ -56,7 +57,9 @@ def test_wheels_turn_together(rig):
     left, right = (opened(SimWheel(rig, side)) for side in ("left", "right"))
     left.start_move(1)
     right.start_move(4)
-    assert (left.finish_move(), right.finish_move()) == (rig.state.left_slot, rig.state.right_slot) == (1, 4)
+    assert (
+        (left.finish_move(), right.finish_move()) == (rig.position("left"), rig.position("right")) == (1, 4)
+    )
     assert rig.clock.now_s() == approx(2 * SLOT_S)
     with pytest.raises(DeviceSetupError, match="slot 7"):
         left.start_move(7)
@@ -88,7 +91,7 @@ def test_focus_has_backlash_and_stops_and_can_stick(rig):
 def test_the_emitter_glows_red_until_it_stops(rig, shoot):
     depth = opened(SimDepthCamera(rig))
     depth.start()
-    glow = shoot(rig, 2, left_slot=4, right_slot=4)
+    glow = shoot(rig, 2, positions={"left": 4, "right": 4})
     assert glow[::2, ::2].mean() > 2 * glow[::2, 1::2].mean() > 0.001
     depth.stop()
     assert shoot(rig, 2).mean() < 0.0001

@@ -71,7 +71,7 @@ def test_flicker_and_shutter_error_are_no_fault(small):
 
 def test_a_lamp_that_changes_in_mid_pass_breaks_additivity(small):
     capture(small, "toys", ["gray"])
-    set_faults(small, left_tint=(1, 0.6, 1))
+    set_faults(small, tints={"left": (1, 0.6, 1)})
     result = capture(small, "toys", ["gray"], conditions=["YG"], retake=True, override="to see the findings")
     [finding] = [finding for finding in result.checked.verdict.failures if finding.check == "additivity"]
     assert (finding.check, finding.where, (small.folder / finding.picture).exists()) == (
@@ -98,8 +98,8 @@ def test_uncrossed_polarizers_leave_highlights(after_gray):
     ("faults", "checks"),
     [
         ({}, set()),
-        ({"left_gain": 1.15, "right_gain": 0.87}, set()),
-        ({"left_gain": 0.5, "right_gain": 0.5}, {"lamp-drift"}),
+        ({"gains": {"left": 1.15, "right": 0.87}}, set()),
+        ({"gains": {"left": 0.5, "right": 0.5}}, {"lamp-drift"}),
         ({"swapped_filters": ("O", "Y")}, {"filters"}),
     ],
 )
@@ -111,7 +111,7 @@ def test_changed_light_is_found_from_the_unpainted_areas_alone(after_gray, fault
 
 @pytest.mark.parametrize(("gain", "check"), [(3, "clipping"), (0.002, "weak-signal")])
 def test_a_turned_dial_clips_or_starves_the_color_pass(after_gray, gain, check):
-    set_faults(after_gray, left_gain=gain, right_gain=gain)
+    set_faults(after_gray, gains={"left": gain, "right": gain})
     assert check in raised(capture(after_gray, "vase", ["color"], override="to see the findings"))
 
 
@@ -148,7 +148,7 @@ def test_a_bracket_must_show_its_own_scene_under_its_own_light(after_gray, misha
     def change(faults, release):
         if mishap == "another scene":
             rig.update(scene="toys")
-        slice_ = (WrongLight(release + 2, 2, 3),) * (mishap == "one slice")
+        slice_ = (WrongLight(release + 2, {"left": 2, "right": 3}),) * (mishap == "one slice")
         return replace(faults, object_shift_px=8 * (mishap == "moved"), wrong_light=slice_)
 
     UnluckyOperator(rig, Faults(), [Mishap("", "focus", 0, change)]).sweep(after_gray, "vase", "focus")

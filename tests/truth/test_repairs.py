@@ -54,8 +54,8 @@ def scores(station, gray_pass, of=lambda truth: truth.reflectance):
         ({"framing": Framing(2.4, -1.8)}, "shift", 3, 0.05),
         ({"framing": Framing(turn_deg=0.4)}, "shift", 1.2, 0.05),
         ({"moves": (Move(0, 2, 0),)}, "object", 2, 0.15),
-        ({"left_gain": 1.15}, "drift", 15, 0.05),
-        ({"right_tint": (1.07, 1, 0.93)}, "drift", 14, 0.05),
+        ({"gains": {"left": 1.15}}, "drift", 15, 0.05),
+        ({"tints": {"right": (1.07, 1, 0.93)}}, "drift", 14, 0.05),
         ({"outlier_every": 7}, "frame", 2, 0.05),
     ],
 )
@@ -87,7 +87,7 @@ def test_a_mote_on_a_witness_does_not_move_the_scene(gray_pass, tmp_path):
     assert np.median((layers.reflectance / gray_pass[1])[gray_pass[2]]) == pytest.approx(1, abs=0.002)
 
 
-@pytest.mark.parametrize("faults", [{"left_gain": 0.9, "right_gain": 0.9}, {"left_gain": 0.88}])
+@pytest.mark.parametrize("faults", [{"gains": {"left": 0.9, "right": 0.9}}, {"gains": {"left": 0.88}}])
 def test_lamps_that_change_within_the_gray_pass_spoil_nothing(gray_pass, tmp_path, faults):
     station = new(tmp_path / "data")
     dimming = Mishap("", "gray", 1 / 3, lambda usual, _: replace(usual, **faults))

@@ -8,14 +8,13 @@ import tty
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from drivers.sim.state import WHEEL_SLOTS
 from drivers.sim.wire.stage import Stage
 
 _JUNK = b"\0\xfeAT+GCAP\r\n"
 
 
 class Firmware(ABC):
-    slot_count = len(WHEEL_SLOTS)
+    slot_count = 6
     command: re.Pattern[bytes]
     """Matches one command, as its first group, at the start of what has come."""
 
@@ -30,7 +29,7 @@ class Firmware(ABC):
     def _obey(self, command: bytes) -> None: ...
 
     def _slot(self, wheel: int = 0) -> int:
-        return int(getattr(self._stage.rig.reload(), f"{self._sides[wheel]}_slot"))
+        return int(self._stage.rig.position(self._sides[wheel]))
 
     def _turn(self, slot: int, wheel: int = 0) -> None:
         """The light changes only on arrival."""
@@ -44,7 +43,7 @@ class Firmware(ABC):
         if self._stage.strikes("false acknowledgement"):
             return
         time.sleep(min(ahead, self.slot_count - ahead) * self._stage.timings.slot_s)
-        self._stage.rig.update(**{f"{self._sides[wheel]}_slot": slot})
+        self._stage.rig.move(**{self._sides[wheel]: slot})
 
     def _say(self, reply: bytes) -> None:
         os.write(self._near, reply)

@@ -22,8 +22,9 @@ class Editor:
 
 
 def editor_for(
-    name: str, field: FieldInfo, value: Any, simulated: bool, changed: Callable[[], object]
+    name: str, field: FieldInfo, section: Any, simulated: bool, changed: Callable[[], object]
 ) -> Editor:
+    value = getattr(section, name)
     if name == "slots":
         return _slots(value, changed)
     if name == "frames_by_condition":
@@ -34,10 +35,13 @@ def editor_for(
         return _text(changed, lambda text: text.replace(",", " ").split(), " ".join)
     if name == "gray_paint_rgb":
         return _colour([_decimal(0.001, 1, changed) for _ in value])
-    if get_origin(field.annotation) is Literal:
+    if get_origin(field.annotation) is Literal or name == "driver":
         options = get_args(field.annotation)
         if name == "driver":
-            options = tuple(each for each in options if each == "none" or (each == "sim") == simulated)
+            options = (
+                *(each for each in section.DRIVERS if each == "none" or (each == "sim") == simulated),
+                value,
+            )
         choice = Choice[str](changed)
         choice.offer({each: choice_name(each) for each in options})
         return Editor(choice, lambda: choice.value, choice.select)

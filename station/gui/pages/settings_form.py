@@ -22,12 +22,12 @@ TABS = {
     "Ground truth": ({"truth": "Checks and masks"}, {"simulator": "Simulator"}),
 }
 """The sections in each tab's two columns."""
-_ELSEWHERE = {"witnesses"}
+_ELSEWHERE = {"witnesses", "options", "colours"}
 _OF_HARDWARE = {"port", "model", "serial_number", "channel", "timeout_s", "pause_s"}
 
 
 def _at(settings: Settings, key: str) -> Any:
-    return reduce(getattr, key.split("."), settings)
+    return reduce(lambda within, name: dict(within)[name], key.split("."), settings)
 
 
 class SettingsForm(QTabWidget):
@@ -95,7 +95,7 @@ class SettingsForm(QTabWidget):
             nested = isinstance(getattr(section, name), BaseModel)
             if nested or name in _ELSEWHERE or (simulated and name in _OF_HARDWARE):
                 continue
-            editor = editor_for(name, field, getattr(section, name), simulated, self.edited.emit)
+            editor = editor_for(name, field, section, simulated, self.edited.emit)
             self.editors[f"{prefix}.{name}"], tip = editor, (field.description or "").replace("`", "")
             caption = styled(label(setting_name(name), "dim"), tip=tip)
             caption.setMinimumWidth(96)
