@@ -143,7 +143,8 @@ class _Burst(_Sum):
         clipped = self._peak >= int(limit)
         usable = ~clipped[:: self._stride, :: self._stride].ravel()
         usable |= not usable.any()
-        samples, shake_px = without_shake(sparse[:, usable], self._slopes(mean)[:, usable])
+        slopes = self._slopes(mean)[:, usable]
+        samples, shake_px = without_shake(sparse[:, usable], slopes)
         block_px = mean.shape[1] // self._thumbnails[0].shape[1]
         noise = self._noise(samples, mean, black_clipped)
         return Average(
@@ -153,7 +154,7 @@ class _Burst(_Sum):
             saturation=float((limit - black) / _range(first)),
             black_clipped=black_clipped,
             noise=noise,
-            agreement=agreement(np.stack(self._thumbnails), block_px, samples, shake_px, noise),
+            agreement=agreement(np.stack(self._thumbnails), block_px, samples, slopes, shake_px, noise),
             to_srgb=first.to_srgb,
         )
 

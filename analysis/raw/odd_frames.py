@@ -42,7 +42,7 @@ def without_shake(samples: Array, slopes: Array) -> tuple[Array, Array]:
 
 
 def agreement(
-    thumbnails: Array, block_px: int, steadied: Array, shake_px: Array, noise: NoiseModel
+    thumbnails: Array, block_px: int, steadied: Array, slopes: Array, shake_px: Array, noise: NoiseModel
 ) -> Agreement:
     """`thumbnails` are (frames, rows, columns, 3) block means; `steadied` and `shake_px` come from `without_shake`."""
     count = len(thumbnails)
@@ -53,8 +53,11 @@ def agreement(
     # The median of a split burst is like none of its frames.
     deviations = _deviations(thumbnails, thumbnails[to_middle.argmin()], reach, noise.of_mean(cells))
     middle = median(steadied.T)
+    # Fine detail is steeper than its samples' slopes say, so `without_shake` leaves some of the shake in it.
+    unsteady = 4 * shake_px[:, None].clip(max=_HARMLESS_SHAKE_PX / 4) * np.hypot(*slopes)
     strays = np.mean(
-        np.abs(steadied - middle) > _NOISE_SIGMAS * noise.variance(middle) ** 0.5 + 0.1 * middle, axis=1
+        np.abs(steadied - middle) > _NOISE_SIGMAS * noise.variance(middle) ** 0.5 + 0.1 * middle + unsteady,
+        axis=1,
     )
     shaken = shake_px > max(_HARMLESS_SHAKE_PX, _UNUSUAL * np.median(shake_px))
     shaken |= strays > _UNUSUAL * np.median(strays) + _STRAY_SHARE
