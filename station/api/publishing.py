@@ -1,5 +1,6 @@
 """Ground truth, and what is made of it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,8 @@ from analysis.progress import Progress, silent
 from station.api.base import Base, PathLike
 
 if TYPE_CHECKING:
+    from analysis.benchmark.compare import Tried
+    from analysis.benchmark.tables import Report
     from analysis.products.build import Built
     from station.campaign.publish import Exported
 
@@ -40,6 +43,39 @@ class Publishing(Base):
             scheduler=scheduler,
             progress=progress,
         )
+
+    def try_methods(
+        self,
+        scene: str,
+        condition: str,
+        methods: Sequence[str],
+        *,
+        run: bool = True,
+        progress: Progress = silent,
+    ) -> "dict[str, Tried]":
+        """Decompose one picture, by methods' names or `module:Name`, and score each as the benchmark would.
+
+        By method, and under "truth", it gives the `layers` as linear float TIFFs and their `scores`.
+        Without `run`, it gives only what is stored and current.
+
+        >>> built = station.truth("vase")
+        >>> sorted(station.try_methods("vase", "W1W2", ["square-root"])["square-root"].scores)
+        ['reflectance', 'shading']
+        """
+        from analysis.benchmark.compare import try_methods
+
+        return try_methods(self.dataset.scene(scene), condition, methods, run=run, progress=progress)
+
+    def benchmark(
+        self, output: PathLike, methods: Sequence[str] | None = None, *, progress: Progress = silent
+    ) -> "Report":
+        """Score methods on every scene that has ground truth. `run_benchmark` has further options.
+
+        >>> station.benchmark("scores", ["default"]).tables  # doctest: +SKIP
+        """
+        from analysis.benchmark.run import run_benchmark
+
+        return run_benchmark(self.folder, Path(output), methods, progress=progress)
 
     def export(
         self,

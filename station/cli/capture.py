@@ -55,7 +55,7 @@ def sweep(
     folder: DatasetArgument,
     scene: SceneArgument,
     pass_: PassOption,
-    conditions: Annotated[str | None, typer.Option(help="Only these, such as OB,W1W2.")] = None,
+    conditions: Annotated[str | None, typer.Option(help="Only these, with commas between them.")] = None,
     frames: Annotated[int | None, typer.Option(help="Frames per shot.")] = None,
     slices: Annotated[int | None, typer.Option(help="Focus positions in a bracket.")] = None,
     dry_run: Annotated[

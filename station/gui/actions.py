@@ -219,9 +219,9 @@ def import_pass(workspace: Workspace, name: str) -> None:
         done = partial(announce_pass, workspace, name, which.value, f"Imported into {name}")
         workspace.run(workspace.lanes.rig, f"Importing into {name}", call, done, overridable=True)
 
-    text = (
-        "Choose a folder that holds one folder of RAW files for each condition, such as OB, with darks in NN."
-    )
+    lighting = workspace.snapshot and workspace.snapshot.settings.lighting
+    example = f", such as {lighting.conditions[0]}, with darks in {lighting.dark}" if lighting else ""
+    text = f"Choose a folder that holds one folder of RAW files for each condition{example}."
     dialog = dialogs.folder_dialog(workspace.owner, f"Import into {name}", text, None, "Import", start)
     which = Segments(PASS_NAMES, ignore, "The pass that these files are")
     retake = check_box("Retake", ignore, "Make a new take. The earlier one is kept.")

@@ -9,6 +9,7 @@ from PySide6.QtCore import QDir, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication
 
+from analysis.lighting import Colour, Source
 from station.gui.desktop import ICON
 
 Tone = Literal["dim", "accent", "good", "warn", "bad", "simulated"]
@@ -27,15 +28,18 @@ COLOURS = {
     "bad": "#ff6f69",
     "simulated": "#c3a2ff",
 }
-FILTERS = {
-    "O": ("Orange", "#ff9442"),
-    "Y": ("Yellow", "#f5d949"),
-    "W1": ("White", "#f2f2f2"),
-    "B": ("Blue", "#4c8dff"),
-    "G": ("Green", "#4fcf72"),
-    "W2": ("White", "#f2f2f2"),
-    "N": ("Blocked", "#3a4049"),
+_LIGHTS: dict[Colour, str] = {
+    "white": "#f2f2f2",
+    "red": "#ff5a52",
+    "orange": "#ff9442",
+    "yellow": "#f5d949",
+    "green": "#4fcf72",
+    "cyan": "#45d4dc",
+    "blue": "#4c8dff",
+    "magenta": "#e86ae0",
+    "unknown": "#a79fb8",
 }
+_BLOCKED = "#3a4049"
 CHANNELS = ("#ff6259", "#4fd67f", "#5a9bff")
 _HERE = Path(__file__).parent
 _ICON_PX = 72
@@ -60,14 +64,18 @@ def icon(name: str) -> QIcon:
     return result
 
 
+def light_colour(source: Source, state: str | None) -> str:
+    return _LIGHTS[source.states[state]] if state in source.states else _BLOCKED
+
+
 @cache
-def filter_icon(name: str) -> QIcon:
+def dot_icon(ink: str) -> QIcon:
     pixmap = QPixmap(_ICON_PX, _ICON_PX)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(colour(FILTERS[name][1]))
+        painter.setBrush(colour(ink))
         painter.drawEllipse(pixmap.rect().adjusted(14, 14, -14, -14))
     result = QIcon(pixmap)
     result.addPixmap(pixmap, QIcon.Mode.Disabled)

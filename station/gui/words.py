@@ -1,5 +1,6 @@
 """The window's own words: for what messages refer to, for settings, and for numbers."""
 
+from analysis.lighting import Lighting, Source
 from analysis.remedies import Argument, Override, Reference, Retake, Setting, Task, worded
 
 PLACES = {
@@ -94,6 +95,22 @@ def setting_name(name: str) -> str:
 
 def choice_name(value: str) -> str:
     return _CHOICE_NAMES.get(value, sentence(value))
+
+
+def light_name(source: Source, state: str | None) -> str:
+    """A filter goes by its colour, where that tells it from the wheel's others."""
+    if state is None or state not in source.states:
+        return "blocked" if source.kind == "wheel" else "off"
+    colours = list(source.states.values())
+    telling = source.kind == "wheel" and colours.count(source.states[state]) == 1
+    return source.states[state] if telling and source.states[state] != "unknown" else state
+
+
+def described(lighting: Lighting, condition: str) -> str:
+    lit = lighting.states[condition]
+    shown = (source for source in lighting.sources if source.kind == "wheel" or source.name in lit)
+    lights = ", ".join(f"{source.name} {light_name(source, lit.get(source.name))}" for source in shown)
+    return f"{condition}: {lights or 'every lamp off'}"
 
 
 def sentence(text: str) -> str:

@@ -26,8 +26,8 @@ def test_working_the_rig_by_hand(pilot, gray_station):
     page, rig = pilot.page, simulated_rig(gray_station.folder, gray_station.settings)
     white = next_picture(pilot).pixels.mean(axis=(0, 1))
 
-    pilot.click(page.controls.right.buttons["N"])
-    pilot.click(page.controls.left.buttons["O"])
+    pilot.click(page.controls.lights.wheels["right"].buttons["N"])
+    pilot.click(page.controls.lights.wheels["left"].buttons["O"])
     pilot.until(lambda: page.feed.controls.condition == "ON")
     orange = next_picture(pilot).pixels.mean(axis=(0, 1))
     assert (rig.position("left"), rig.position("right")) == (1, 4)

@@ -68,7 +68,7 @@ def test_over_the_wire_a_camera_that_drops_out_is_reconnected(pilot, paused):
     station = paused(frames=12, wire=True)
     kept, states = stored_frames(station), []
     devices = pilot.workspace.devices
-    devices.changed.connect(lambda: states.append(devices.states["Camera"].text))
+    devices.changed.connect(lambda: states.append(devices.states["camera"].text))
     children = psutil.Process(pilot.window.lanes.rig.pid).children()
     [camera] = [child for child in children if "drivers.camera.session:Session" in child.cmdline()]
     camera.kill()

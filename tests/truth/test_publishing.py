@@ -361,9 +361,9 @@ def test_a_read_only_dataset_serves_what_is_current_and_says_why_it_cannot_rebui
 def test_the_window_shows_no_score_of_an_earlier_truth_and_no_damaged_picture(lab, monkeypatch):
     monkeypatch.setattr(scoring.link, "progress", lambda *_: None)
     lab.abandon("toys")
-    asked = lab.dataset, "vase", "W1W2", ["square-root", "gray-light"]
+    asked = lab, "vase", "W1W2", ["square-root", "gray-light"]
     scoring.try_methods(*asked)
-    scoring.benchmark(lab.dataset, [])
+    scoring.benchmark(lab, [])
     assert scoring.stored_scores(lab.dataset).tables
     derived = lab.dataset.scene("vase").derived
     damage(derived / "decompositions/W1W2/methods/gray-light.shading.tif", "flip")

@@ -25,7 +25,7 @@ from station.gui.widgets.basics import (
     set_tone,
     styled,
 )
-from station.gui.widgets.lighting import draw_thumbnail
+from station.gui.widgets.condition_cell import draw_thumbnail
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
 

@@ -47,7 +47,7 @@ class PolarizerPanel(CalibrationPanel):
         self.plot = Plot("Highlight left at each reading; below the line counts as crossed")
         purpose = (
             "Crossed polarizers remove the highlights. With the chrome sphere in view, you turn the lens polarizer "
-            "under the left lamp and then the right lamp's polarizer, until the meter is at its lowest."
+            "under the first lamp, and then each other lamp's polarizer, until the meter is at its lowest."
         )
         super().__init__(
             workspace,
@@ -81,7 +81,7 @@ class PolarizerPanel(CalibrationPanel):
         if event.lamp != self._lamp:
             self._lamp, self._shares = event.lamp, []
             self.workspace.exposing.emit(False)
-            self.state.say("accent", f"The {event.lamp} lamp", f"Turn only {event.turn}, slowly.")
+            self.state.say("accent", f"Lamp: {event.lamp}", f"Turn only {event.turn}, slowly.")
             self.go_on.hide()
             self.enough.setEnabled(True)
             self.enough.show()
@@ -170,7 +170,7 @@ class ColorPanel(CalibrationPanel):
     def __init__(self, workspace: Workspace) -> None:
         self.plot = Plot("Colour error of each patch of the chart (CIEDE2000)")
         purpose = (
-            "A ColorChecker under both white lamps gives the matrix from the camera's colours to sRGB. "
+            "A ColorChecker under white light gives the matrix from the camera's colours to sRGB. "
             "Pictures on screen use it, and an export can. Ground truth stays in the camera's own colours."
         )
         super().__init__(workspace, "color", purpose, column(self.plot), {})

@@ -1,25 +1,23 @@
-"""Working the wheels, the exposure and the focus by hand."""
+"""Working the lights, the exposure and the focus by hand."""
 
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from analysis.dataset.records import CameraState
-from analysis.lighting import FILTERS, LEFT_FILTERS, RIGHT_FILTERS
-from station.gui import dialogs, theme, words
+from station.gui import dialogs, words
 from station.gui.feed import LiveFeed
 from station.gui.widgets.basics import (
     Choice,
-    Segments,
     button,
     column,
     label,
     row,
     section,
-    set_tip,
     spin_box,
 )
+from station.gui.widgets.light_picker import LightPicker
 from station.gui.work.messages import Failure
 from station.gui.workspace import Workspace
 from station.live import Controls, LiveView
@@ -34,7 +32,7 @@ class LiveControls(QWidget):
     def __init__(self, workspace: Workspace, feed: LiveFeed) -> None:
         super().__init__()
         self._workspace, self._feed = workspace, feed
-        self.left, self.right = self._wheel(LEFT_FILTERS), self._wheel(RIGHT_FILTERS)
+        self.lights = LightPicker(self._light)
         self.shutter = Choice[float](self._expose, "Shutter time. Sweeps meter their own.", letters=5)
         self.aperture = Choice[float](self._expose, "Aperture", letters=3)
         self.iso = Choice[int](self._expose, "ISO", letters=5)
@@ -61,16 +59,10 @@ class LiveControls(QWidget):
             for end, verb in (("near", "begin"), ("far", "end"))
         }
         self.bracket = label(role="hint", wrap=True)
-        wheels = QGridLayout()
-        wheels.setSpacing(5)
-        wheels.setColumnStretch(1, 1)
-        for number, (name, wheel) in enumerate((("Left", self.left), ("Right", self.right))):
-            wheels.addWidget(label(name, "dim"), number, 0)
-            wheels.addWidget(wheel, number, 1)
         self.setLayout(
             column(
-                section("Filters"),
-                wheels,
+                section("Lights"),
+                self.lights,
                 6,
                 section("Exposure"),
                 row(self.shutter, self.aperture, self.iso, spacing=4),
@@ -90,6 +82,7 @@ class LiveControls(QWidget):
         for part in (self, self.meter):
             part.setEnabled(controls is not None)
         if snapshot:
+            self.lights.show_lighting(snapshot.settings.lighting)
             focus = snapshot.settings.focus
             ends = f"Brackets run from step {focus.near_steps} to step {focus.far_steps}."
             self.bracket.setText(
@@ -100,8 +93,7 @@ class LiveControls(QWidget):
         if controls is None:
             return
         camera = controls.camera
-        for wheel, name in zip((self.left, self.right), FILTERS[controls.condition], strict=True):
-            wheel.select(name)
+        self.lights.select(controls.condition)
         self.shutter.offer({time_s: words.shutter(time_s) for time_s in controls.shutter_choices_s})
         self.aperture.offer({number: f"f/{number:g}" for number in sorted({*_F_NUMBERS, camera.f_number})})
         self.iso.offer({iso: f"ISO {iso}" for iso in sorted({*_ISOS, camera.iso})})
@@ -117,18 +109,9 @@ class LiveControls(QWidget):
         elif snapshot and not self.steps.value():
             self.steps.setValue((snapshot.settings.focus.near_steps + snapshot.settings.focus.far_steps) // 2)
 
-    def _wheel(self, filters: tuple[str, ...]) -> Segments[str]:
-        wheel = Segments({name: name for name in filters}, self._light)
-        for name, each in wheel.buttons.items():
-            each.setIcon(theme.filter_icon(name))
-            set_tip(each, theme.FILTERS[name][0])
-        return wheel
-
-    def _light(self) -> None:
+    def _light(self, condition: str) -> None:
         if session := self._feed.session:
-            session.call(LiveView.light, self.left.value + self.right.value).then(
-                self._feed.take_controls, self._failed
-            )
+            session.call(LiveView.light, condition).then(self._feed.take_controls, self._failed)
 
     def _expose(self) -> None:
         exposure_s, f_number, iso = self.shutter.value, self.aperture.value, self.iso.value

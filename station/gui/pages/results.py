@@ -11,11 +11,11 @@ from station.gui.lanes import ignore
 from station.gui.pages.page import Page, SceneChoice
 from station.gui.pages.results_pictures import CompareTab, FocusTab, LayersTab, PictureTab
 from station.gui.widgets.basics import STRETCH, Choice, button, check_box, column, label, row
-from station.gui.widgets.panels import Table
+from station.gui.widgets.panels import TextTable
 from station.gui.work import scoring, viewing
 from station.gui.work.reading import Snapshot
 from station.gui.work.scoring import Scores
-from station.gui.work.viewing import Contents
+from station.gui.work.viewing import SceneResults
 from station.gui.workspace import Workspace
 
 _NEEDS = {None: "", "lightings": "", "depth": " (needs depth)", "focus": " (needs depth)"}
@@ -26,7 +26,7 @@ class BenchmarkTab(QWidget):
         super().__init__()
         self._workspace, self._folder = workspace, scoring.benchmark_folder(workspace.station.dataset)
         self.scores: Scores | None = None
-        self.which, self.table = Choice[str](self._fill, "The table to show", letters=44), Table()
+        self.which, self.table = Choice[str](self._fill, "The table to show", letters=44), TextTable()
         self.run = button(
             "Run the benchmark…", self._offer, "next", "Score methods on every scene that has ground truth"
         )
@@ -68,7 +68,7 @@ class BenchmarkTab(QWidget):
     def _offer(self) -> None:
         def start() -> None:
             methods = [name for name, box in boxes.items() if box.isChecked()]
-            call = partial(scoring.benchmark, self._workspace.station.dataset, methods)
+            call = partial(scoring.benchmark, self._workspace.station, methods)
             self._workspace.run(self._workspace.lanes.analysis, "Running the benchmark", call)
 
         text = "The baselines always run. Finished results are kept, so a run that you cancel goes on later."
@@ -92,7 +92,7 @@ class ResultsPage(Page):
         self.scene, self.tabs = SceneChoice(workspace), QTabWidget()
         self.layers, self.focus = LayersTab(workspace), FocusTab(workspace)
         self.compare, self.benchmark = CompareTab(workspace), BenchmarkTab(workspace)
-        self._contents = Contents({}, {}, None)
+        self._contents = SceneResults({}, {}, None)
         tabs = {
             "Ground truth": self.layers,
             "Focus": self.focus,
@@ -145,7 +145,7 @@ class ResultsPage(Page):
         else:
             self._take_contents("", self._contents)
 
-    def _take_contents(self, name: str, contents: Contents) -> None:
+    def _take_contents(self, name: str, contents: SceneResults) -> None:
         self._contents, status = contents, self.workspace.scenes.get(name)
         self.report.setEnabled(contents.report is not None)
         self._stale.setVisible(bool(contents.layers and status and not status.has_truth))
@@ -164,7 +164,7 @@ class ResultsPage(Page):
             self, "Build ground truth", "Whatever is up to date is skipped. No captured frame is changed."
         )
         joint = check_box(
-            "Fit the conditions jointly", ignore, "Less noise, since each pair of lamps must add up"
+            "Fit the conditions jointly", ignore, "Less noise, since the lights of each mixture must add up"
         )
         dialog.add(joint)
         dialog.add_cancel()

@@ -17,12 +17,11 @@ from station.gui.widgets.basics import (
     set_tip,
     slider,
 )
-from station.gui.widgets.lighting import described
 from station.gui.widgets.panes import Pane, Panes
 from station.gui.words import plain, sentence
 from station.gui.work import scoring
-from station.gui.work.scoring import TRUTH, Tried
-from station.gui.work.viewing import LAYERS, Contents
+from station.gui.work.scoring import TRUTH, ShownTrial
+from station.gui.work.viewing import LAYERS, SceneResults
 from station.gui.workspace import Workspace
 
 _NO_TRUTH = "This scene has no ground truth yet.\nIt can be built once the gray and color passes are done."
@@ -35,8 +34,8 @@ class PictureTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
-        self.scene, self.contents = "", Contents({}, {}, None)
-        self.condition = Choice[str](self.update_panes, "The lighting condition", letters=4)
+        self.scene, self.contents = "", SceneResults({}, {}, None)
+        self.condition = Choice[str](self.update_panes, "The lighting condition")
         self.exposure = slider(-12, 12, 0, self._expose, "Display exposure. The data does not change.")
         self.exposure.setFixedWidth(110)
         self._stops = label("+0.0 EV", "dim")
@@ -48,9 +47,10 @@ class PictureTab(QWidget):
         self.setLayout(column(bar, self.panes, spacing=10, margins=(0, 10), grow=self.panes))
         self._show_tools(False)
 
-    def present(self, scene: str, contents: Contents) -> None:
+    def present(self, scene: str, contents: SceneResults) -> None:
         self.scene, self.contents = scene, contents
         self.condition.offer({condition: condition for condition in self.conditions()})
+        self.condition.setMinimumContentsLength(min(max(map(len, self.conditions()), default=0) + 1, 12))
         self.update_panes()
 
     def conditions(self) -> list[str]:
@@ -58,7 +58,7 @@ class PictureTab(QWidget):
 
     def update_panes(self) -> None:
         if condition := self.condition.value:
-            set_tip(self.condition, described(condition))
+            set_tip(self.condition, self.contents.lights[condition])
             self.show_condition(condition)
         else:
             self.panes.show_panes([("", self.why_empty())], 1)
@@ -139,7 +139,7 @@ class CompareTab(PictureTab):
         for choice, first in zip(self.methods, (DEFAULT, "color-retinex"), strict=True):
             choice.offer({name: name for name in METHODS}, first)
         self.run = button("Decompose", self._run, "next", "Run both methods on this picture, and score them")
-        self.tried: dict[str, Tried] = {}
+        self.tried: dict[str, ShownTrial] = {}
         self.lay_out(
             8, label("Compare", "dim"), 4, self.methods[0], label("with", "dim"), self.methods[1], 6, self.run
         )
@@ -147,10 +147,10 @@ class CompareTab(PictureTab):
     def show_condition(self, condition: str) -> None:
         for choice in self.methods:
             set_tip(choice, METHODS[choice.value or DEFAULT].summary)
-        call = partial(scoring.tried, self.workspace.station.dataset, self.scene, condition, self._chosen())
+        call = partial(scoring.tried, self.workspace.station, self.scene, condition, self._chosen())
         self.workspace.read(call, self._show_tried, key="tried")
 
-    def _show_tried(self, tried: dict[str, Tried]) -> None:
+    def _show_tried(self, tried: dict[str, ShownTrial]) -> None:
         self.tried = tried
         names = (TRUTH, *self._chosen())
         if self.condition.value:
@@ -175,7 +175,7 @@ class CompareTab(PictureTab):
         chosen = list(dict.fromkeys(self._chosen()))
         call = partial(
             scoring.try_methods,
-            self.workspace.station.dataset,
+            self.workspace.station,
             self.scene,
             self.condition.value or "",
             chosen,

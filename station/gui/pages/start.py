@@ -11,15 +11,27 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel, QPushButton, QWidget
 
 from analysis.dataset.dataset import RECORD_NAME
-from station.api import Station
+from station.api import RIGS, Station
 from station.gui import desktop, dialogs
-from station.gui.lanes import Job, Lane
-from station.gui.widgets.basics import STRETCH, Elided, button, column, frame, label, refill, row, section
+from station.gui.lanes import Job, Lane, ignore
+from station.gui.widgets.basics import (
+    STRETCH,
+    Elided,
+    Segments,
+    button,
+    column,
+    frame,
+    label,
+    refill,
+    row,
+    section,
+)
 from station.gui.work import reading
 from station.version import __version__
 
 _RECENT_KEY = "recent"
 _RECENT_COUNT = 5
+_RIG_NAMES = {"two-wheels": "Two filter wheels", "dome": "A dome of lamps"}
 
 
 class StartPage(QWidget):
@@ -113,24 +125,29 @@ class StartPage(QWidget):
 
     def _offer_real(self) -> None:
         text = "Name a new folder on a disk with room: twenty scenes take up to 160 GB. Next you describe your rig."
-        create = partial(self._create, simulated=False)
-        dialogs.folder_dialog(
-            self, "New dataset", text, _unused("intrinsic-dataset"), "Create", create
-        ).open()
+        self._offer_new("New dataset", text, _unused("intrinsic-dataset"), simulated=False)
 
     def _offer_simulated(self) -> None:
         text = "The simulated rig renders its own scenes, and paints them for you. Its pictures go into this folder."
-        create = partial(self._create, simulated=True)
-        dialogs.folder_dialog(
-            self, "Try the simulator", text, _unused("simulated-dataset"), "Create", create
-        ).open()
+        self._offer_new("Try the simulator", text, _unused("simulated-dataset"), simulated=True)
 
-    def _create(self, folder: Path, *, simulated: bool) -> None:
-        def done(_: None) -> None:
-            self._open(folder, "board" if simulated else "rig")
+    def _offer_new(self, title: str, text: str, near: Path, *, simulated: bool) -> None:
+        def create(folder: Path) -> None:
+            self._lane.submit(
+                Job(
+                    partial(reading.create, folder, simulated, rig.value),
+                    on_done=lambda _: self._open(folder, "board" if simulated else "rig"),
+                    on_failure=partial(dialogs.report, self),
+                )
+            )
 
-        call = partial(reading.create, folder, simulated)
-        self._lane.submit(Job(call, on_done=done, on_failure=partial(dialogs.report, self)))
+        rig = Segments({name: _RIG_NAMES.get(name, name) for name in RIGS}, ignore)
+        dialog = dialogs.folder_dialog(self, title, text, near, "Create", create)
+        dialog.add_text(
+            "Begin from one of these rigs. The Rig screen adds and removes wheels and lamps.", "dim"
+        )
+        dialog.add(rig)
+        dialog.open()
 
     def _install_entry(self) -> None:
         desktop.install_entry()

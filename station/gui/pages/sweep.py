@@ -7,7 +7,6 @@ from PySide6.QtGui import QImage
 
 from analysis.dataset.records import Pass
 from analysis.dataset.take import Frame
-from analysis.lighting import CONDITIONS
 from station.api import PassOverview, SceneStatus
 from station.gui import steps
 from station.gui.actions import PASS_NAMES
@@ -42,7 +41,7 @@ class SweepPage(Page):
         self.next_step = button("", lambda: steps.take_next_step(workspace, workspace.scene or ""), "next")
         self.verdict = Banner("dim", "", "", self.next_step)
         self._all = button(
-            "All or none", lambda: self.grid.toggle(CONDITIONS), tip="Choose every condition, or none"
+            "All or none", lambda: self.grid.toggle(self.grid.cells), tip="Choose every condition, or none"
         )
         self._takes = button("Takes…", self._offer_takes, tip="Choose which takes of this pass count")
         self.pass_.setFixedWidth(320)
@@ -63,6 +62,7 @@ class SweepPage(Page):
         self.scene.update_scenes()
         status = self.workspace.status
         if status is None:
+            self.grid.show_lighting(snapshot.settings.lighting)
             self.grid.allow(())
             self.start.setEnabled(False)
             self.verdict.say("dim", "No scene yet", "Add one on the Board.")
@@ -94,11 +94,16 @@ class SweepPage(Page):
         if wanted != self._viewed or self.run.job or status is None or snapshot is None:
             return
         before, self.view = self.view, view
+        self.grid.show_lighting(view.lighting)
         self._fill_grid(wanted, view)
         self._present_verdict(status, wanted[1])
         self.findings.present(view.verdict)
         self._takes.setEnabled(bool(view.takes))
-        if before is None or (before.held, before.proposed) != (view.held, view.proposed):
+        if before is None or (before.lighting, before.held, before.proposed) != (
+            view.lighting,
+            view.held,
+            view.proposed,
+        ):
             must_retake = (status.next_step.action, status.next_step.pass_) == ("retake", wanted[1])
             self.options.retake.setChecked(must_retake or self._to_retake is not None)
             self._retake_toggled()
@@ -122,8 +127,8 @@ class SweepPage(Page):
 
     def _fetch_thumbnail(self, wanted: tuple[str, Pass], condition: str, frame: Frame) -> None:
         def show(jpeg: bytes | None) -> None:
-            cell = self.grid.cells[condition]
-            if jpeg and wanted == self._viewed and cell.stored:
+            cell = self.grid.cells.get(condition)
+            if jpeg and cell and wanted == self._viewed and cell.stored:
                 cell.image = QImage.fromData(jpeg)
                 cell.update()
 
@@ -213,9 +218,10 @@ class SweepPage(Page):
         self.run.setVisible(running)
         self.start.setVisible(not running)
         self.start.setEnabled(False)
-        for part in (self.scene, self.pass_, self._takes, self._all, self.options, self.grid):
+        for part in (self.scene, self.pass_, self._takes, self._all, self.options):
             part.setEnabled(not running)
         if running:
+            self.grid.allow(())  # it can still be scrolled
             self.verdict.hide()
             self.findings.present(None)
         elif self._viewed and self.is_current:

@@ -136,6 +136,8 @@ class SweepRun(QWidget):
             if cell.active or cell.condition == condition:
                 cell.active = cell.condition == condition
                 cell.update()
+        if condition:
+            self._grid.ensureWidgetVisible(self._grid.cells[condition], 0, 0)
 
     def _toggle_pause(self) -> None:
         self._pausing = not self._pausing

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
 
-from station.gui.device_states import DEVICES, DeviceStates
+from station.gui.device_states import DeviceStates
 from station.gui.lanes import Job, Lane
 from station.gui.theme import Tone
 from station.gui.widgets.basics import (
@@ -14,6 +14,7 @@ from station.gui.widgets.basics import (
     column,
     label,
     progress_bar,
+    refill,
     row,
     set_tip,
     set_tone,
@@ -28,24 +29,28 @@ class DeviceStrip(QWidget):
     def __init__(self, devices: DeviceStates, on_click: Callable[[], object]) -> None:
         super().__init__()
         self._devices = devices
-        self.readings = {name: Elided() for name in DEVICES}
-        self._lamps = {name: label("●") for name in DEVICES}
-        self._buttons: dict[str, QPushButton] = {}
-        for name, reading in self.readings.items():
-            chip = self._buttons[name] = button("", on_click, "quiet")
-            words = column(label(name, "hint"), reading, spacing=0)
-            chip.setLayout(row(self._lamps[name], words, margins=(8, 3), grow=words))
-            chip.setFixedSize(138 if name == DEVICES[0] else 124, 40)
-            chip.setAccessibleName(f"State of the {name.lower()}")
-        self.setLayout(row(*self._buttons.values(), spacing=2))
+        self._on_click, self._row = on_click, row(spacing=2)
+        self._chips: dict[str, tuple[QPushButton, QLabel, Elided]] = {}
+        self.setLayout(self._row)
         devices.changed.connect(self._update)
-        self._update()
+
+    def _chip(self, title: str) -> tuple[QPushButton, QLabel, Elided]:
+        chip, light, reading = button("", self._on_click, "quiet"), label("●"), Elided()
+        words = column(Elided(title, "hint"), reading, spacing=0)
+        chip.setLayout(row(light, words, margins=(8, 3), grow=words))
+        chip.setFixedSize(138 if title in ("Camera", "Wheels") else 124, 40)
+        chip.setAccessibleName(f"State of the {title.lower()}")
+        return chip, light, reading
 
     def _update(self) -> None:
-        for name, state in self._devices.states.items():
-            self.readings[name].setText(state.text)
-            set_tone(self._lamps[name], state.tone)
-            set_tip(self._buttons[name], state.details)
+        if list(self._chips) != list(self._devices.groups):
+            self._chips = {title: self._chip(title) for title in self._devices.groups}
+            refill(self._row, (chip for chip, _, _ in self._chips.values()))
+        for title, (chip, light, reading) in self._chips.items():
+            state = self._devices.summary(title)
+            reading.setText(state.text)
+            set_tone(light, state.tone)
+            set_tip(chip, state.details)
 
 
 class JobMeter(QWidget):

@@ -1,133 +1,67 @@
-"""The 4 x 4 lighting conditions: the left wheel's filters down, the right wheel's across."""
+"""A rig's conditions as a grid: the wheels' combinations in a table, and below it the lamps and the mixtures."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Sequence
+from itertools import product
 
-from PySide6.QtCore import QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QIcon, QImage, QPainter, QPainterPath, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractButton, QGridLayout, QPushButton, QSizePolicy, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea
 
-from analysis.lighting import DARK, FILTERS, LEFT_FILTERS, RIGHT_FILTERS
+from analysis.lighting import OPAQUE, Lighting, Source
 from station.gui import theme
-from station.gui.theme import Tone, colour
-from station.gui.widgets.basics import button, set_tip
+from station.gui.widgets.basics import button, column, frame
+from station.gui.widgets.condition_cell import ConditionCell
+from station.gui.words import light_name, sentence
 
-_FITTING = Qt.AspectRatioMode.KeepAspectRatio
-_CAPTION_PX = 24
+_MOST_COLUMNS = 16
+_MOST_CAPTIONED_COLUMNS = 9
+_COLUMNS_PER_ROW = 1.5
 
-
-def described(condition: str) -> str:
-    left, right = (theme.FILTERS[name][0].lower() for name in FILTERS[condition])
-    return f"{condition}: left {left}, right {right}"
-
-
-def draw_thumbnail(painter: QPainter, place: QRectF, image: QImage | None, radius: float) -> None:
-    """The whole image, in a rounded rectangle."""
-    outline = QPainterPath()
-    outline.addRoundedRect(place, radius, radius)
-    painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
-    painter.fillPath(outline, colour("well"))
-    if image is not None and not image.isNull():
-        whole = QRectF(place.topLeft(), image.size().toSizeF().scaled(place.size(), _FITTING))
-        whole.moveCenter(place.center())
-        painter.save()
-        painter.setClipPath(outline)
-        painter.drawImage(whole, image)
-        painter.restore()
+Filters = tuple[str, ...]
+"""One of each of some wheels."""
 
 
-class Cell(QAbstractButton):
-    def __init__(self, condition: str) -> None:
-        super().__init__()
-        self.condition = condition
-        self.image: QImage | None = None
-        self.stored = self.planned = 0
-        self.active = False
-        self.flag: Tone | None = None
-        self._tick = QIcon("icons:tick.svg")
-        self.setCheckable(True)
-        self.setAccessibleName(described(condition))
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setMinimumSize(96, 64)
-
-    def sizeHint(self) -> QSize:
-        return QSize(150, 100)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        place = QRectF(self.rect()).adjusted(1.5, 1.5, -1.5, -1.5)
-        with QPainter(self) as painter:
-            draw_thumbnail(painter, place, self.image, 6)
-            if self.image is None:
-                self._draw_lamps(painter, place)
-            self._draw_caption(painter, place)
-            edge = (
-                "text"
-                if self.active or self.hasFocus()
-                else self.flag or ("#3f7fce" if self.isChecked() else "")
-            )
-            painter.setPen(QPen(colour(edge or "line"), 2 if self.active or self.flag else 1))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRoundedRect(place, 6, 6)
-            if self.isEnabled():
-                self._draw_tick(painter, QRectF(place.right() - 24, place.top() + 8, 16, 16))
-
-    def _draw_tick(self, painter: QPainter, box: QRectF) -> None:
-        painter.setPen(colour("#2b6cc4" if self.isChecked() else "faint"))
-        painter.setBrush(colour("#2b6cc4") if self.isChecked() else colour("well", 150))
-        painter.drawRoundedRect(box, 4, 4)
-        if self.isChecked():
-            self._tick.paint(painter, box.toRect().adjusted(1, 1, -1, -1))
-
-    def _draw_lamps(self, painter: QPainter, place: QRectF) -> None:
-        painter.setPen(Qt.PenStyle.NoPen)
-        for offset, name in zip((-25, 3), FILTERS[self.condition], strict=True):
-            painter.setBrush(colour(theme.FILTERS[name][1], 215 if self.isChecked() or self.planned else 55))
-            painter.drawEllipse(QRectF(place.center().x() + offset, place.center().y() - 19, 22, 22))
-
-    def _draw_caption(self, painter: QPainter, place: QRectF) -> None:
-        strip = QRectF(place.left(), place.bottom() - _CAPTION_PX, place.width(), _CAPTION_PX)
-        painter.fillRect(strip, colour("well", 190))
-        if self.stored < self.planned:
-            done = QRectF(strip.left(), strip.top() - 2, strip.width() * self.stored / self.planned, 2)
-            painter.fillRect(done, colour("accent"))
-        font, text = painter.font(), strip.adjusted(9, 0, -9, -1)
-        font.setPixelSize(12)
-        painter.setFont(font)
-        painter.setPen(colour("text" if self.isChecked() or self.stored else "dim"))
-        painter.drawText(
-            text, Qt.AlignmentFlag.AlignVCenter, "Darks" if self.condition == DARK else self.condition
-        )
-        complete = self.stored and self.stored >= self.planned
-        count = (
-            f"{self.stored} / {self.planned}"
-            if self.planned > self.stored
-            else f"{self.stored} ✓" * bool(complete)
-        )
-        words = {"bad": "Failed", "warn": "Warning"}.get(self.flag or "", count)
-        painter.setPen(colour(self.flag or ("good" if complete else "dim")))
-        painter.drawText(text, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, words)
+def _combinations(wheels: Sequence[Source]) -> list[Filters]:
+    return list(product(*((*wheel.states, OPAQUE) for wheel in wheels)))
 
 
-class LightingGrid(QWidget):
+def _wheels_down(wheels: Sequence[Source]) -> int | None:
+    """How many wheels run down the table, so that the rest fit across and it suits a screen. None if none do."""
+    sizes = [len(wheel.states) + 1 for wheel in wheels]
+    shapes = {down: (math.prod(sizes[:down]), math.prod(sizes[down:])) for down in range(len(sizes))}
+    misfit = {
+        down: abs(math.log(columns / rows / _COLUMNS_PER_ROW))
+        for down, (rows, columns) in shapes.items()
+        if columns <= (_MOST_COLUMNS if rows > _MOST_CAPTIONED_COLUMNS else _MOST_CAPTIONED_COLUMNS)
+    }
+    return min(misfit, key=misfit.__getitem__, default=None)
+
+
+class LightingGrid(QScrollArea):
     chosen = Signal()
     """The operator changed the choice."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.cells = {condition: Cell(condition) for condition in FILTERS}
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setSpacing(6)
-        for side, filters in enumerate((LEFT_FILTERS, RIGHT_FILTERS)):
-            for place, name in enumerate(filters, start=1):
-                grid.addWidget(self._heading(side, name), *((0, place) if side else (place, 0)))
-                (grid.setColumnStretch if side else grid.setRowStretch)(place, 1)
-        for cell in self.cells.values():
-            left, right = FILTERS[cell.condition]
-            grid.addWidget(cell, LEFT_FILTERS.index(left) + 1, RIGHT_FILTERS.index(right) + 1)
-            cell.clicked.connect(self.chosen)
-            set_tip(cell, f"{described(cell.condition)}. Click to choose it, or to retake it.")
-        set_tip(self.cells[DARK], "Both lamps blocked. Every pass takes its own darks.")
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.cells: dict[str, ConditionCell] = {}
+        self._lighting: Lighting | None = None
+
+    def show_lighting(self, lighting: Lighting) -> None:
+        if lighting == self._lighting:
+            return
+        self._lighting, self.cells = lighting, {}
+        down = _wheels_down(lighting.wheels)
+        grids = (
+            [] if down is None else [self._table(lighting, lighting.wheels[:down], lighting.wheels[down:])]
+        )
+        if rest := [name for name in (*lighting.conditions, lighting.dark) if name not in self.cells]:
+            grids.append(self._list(lighting, rest))
+        content = column(spacing=10)
+        for grid in grids:
+            grid.setSpacing(6 if len(self.cells) < 100 else 2)
+            content.addLayout(grid, sum(map(grid.rowStretch, range(grid.rowCount()))))
+        self.setWidget(frame(content))
 
     @property
     def choice(self) -> tuple[str, ...]:
@@ -149,11 +83,51 @@ class LightingGrid(QWidget):
             cell.setChecked(wanted)
         self.chosen.emit()
 
-    def _heading(self, side: int, name: str) -> QPushButton:
-        members = [condition for condition, filters in FILTERS.items() if filters[side] == name]
-        words, wheel = theme.FILTERS[name][0], ("Left", "Right")[side]
-        text = f"{wheel} {words.lower()}" if side else f"{wheel}\n{words.lower()}"
-        heading = button(text, lambda: self.toggle(members), "quiet", "Choose all of these, or none")
-        heading.setIcon(theme.filter_icon(name))
-        heading.setStyleSheet("" if side else "text-align: left")
+    def _table(self, lighting: Lighting, down: Sequence[Source], across: Sequence[Source]) -> QGridLayout:
+        grid, rows, columns = QGridLayout(), _combinations(down), _combinations(across)
+        small = len(columns) > _MOST_CAPTIONED_COLUMNS
+        for y, first in enumerate(rows, start=1):
+            names = ["".join(first + last) for last in columns]
+            if down:
+                grid.addWidget(self._heading(down, first, names, "\n", small), y, 0)
+            for x, name in enumerate(names, start=1):
+                grid.addWidget(self._cell(lighting, name, small), y, x)
+            grid.setRowStretch(y, 1)
+        for x, last in enumerate(columns, start=1):
+            names = ["".join(first + last) for first in rows]
+            grid.addWidget(self._heading(across, last, names, " ", small), 0, x)
+            grid.setColumnStretch(x, 1)
+        return grid
+
+    def _list(self, lighting: Lighting, names: Sequence[str]) -> QGridLayout:
+        grid, columns = QGridLayout(), math.ceil(math.sqrt(_COLUMNS_PER_ROW * len(lighting.states)))
+        columns = min(columns, _MOST_CAPTIONED_COLUMNS)
+        for number, name in enumerate(names):
+            grid.addWidget(self._cell(lighting, name, False), *divmod(number, columns))
+            grid.setRowStretch(number // columns, 1)
+        for x in range(columns):
+            grid.setColumnStretch(x, 1)
+        return grid
+
+    def _cell(self, lighting: Lighting, name: str, small: bool) -> ConditionCell:
+        cell = self.cells[name] = ConditionCell(lighting, name, small=small)
+        cell.setEnabled(False)
+        cell.clicked.connect(self.chosen)
+        return cell
+
+    def _heading(
+        self, wheels: Sequence[Source], filters: Filters, members: list[str], gap: str, small: bool
+    ) -> QPushButton:
+        lights = [(wheel.name, light_name(wheel, name)) for wheel, name in zip(wheels, filters, strict=True)]
+        tip = f"{sentence(', '.join(map(' '.join, lights)))}: choose all of these, or none"
+        heading = button("".join(filters), lambda: self.toggle(members), "quiet", tip)
+        if len(wheels) == 1 and not small:
+            heading.setText(sentence(gap.join(lights[0])))
+            heading.setIcon(theme.dot_icon(theme.light_colour(wheels[0], filters[0])))
+        styles = ["padding: 1px 2px; min-height: 0; font-size: 11px"] * small + ["text-align: left"] * (
+            gap != " "
+        )
+        heading.setStyleSheet("; ".join(styles))
+        if gap == " ":
+            heading.setMinimumWidth(1)  # the cells decide the columns' width
         return heading

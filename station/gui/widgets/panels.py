@@ -63,7 +63,7 @@ class Figure(QWidget):
         set_tone(self.value, tone)
 
 
-class Table(QTableWidget):
+class TextTable(QTableWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setShowGrid(False)

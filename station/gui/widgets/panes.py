@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from station.gui.widgets.viewer import Viewer, Viewport
 from station.gui.work import viewing
 from station.gui.work.messages import Failure
-from station.gui.work.viewing import Source
+from station.gui.work.viewing import LayerSource
 from station.gui.workspace import Workspace
 from station.live import Box, Picture
 
-Pane = tuple[str, Source | str]
+Pane = tuple[str, LayerSource | str]
 """A title, and what to show or why there is nothing."""
 
 
@@ -55,7 +55,7 @@ class Panes(QWidget):
             elif (asked := (title, source, viewer.visible_box(), self._stops())) != self._asked.get(viewer):
                 self._ask(viewer, asked)
 
-    def _ask(self, viewer: Viewer, asked: tuple[str, Source, Box, float]) -> None:
+    def _ask(self, viewer: Viewer, asked: tuple[str, LayerSource, Box, float]) -> None:
         """The old picture keeps its own title until the new one is here."""
 
         def show(pictures: tuple[Picture, Picture | None]) -> None:

@@ -28,9 +28,9 @@ def snapshot(station: Station) -> Snapshot:
     )
 
 
-def create(folder: Path, simulated: bool) -> None:
+def create(folder: Path, simulated: bool, rig: str) -> None:
     """A simulated dataset comes with a scene to try."""
-    station = Station.create(folder, sim=simulated)
+    station = Station.create(folder, sim=simulated, rig=rig)
     if simulated:
         station.add_scene("vase")
 

@@ -11,17 +11,18 @@ from analysis.errors import InputError, QualityError
 from analysis.truth import load_truth
 from analysis.truth.settings import truth_options
 from analysis.truth.wanted import wanted_key, was_built
+from station.api import Station
 from station.gui.work.link import link
-from station.gui.work.viewing import Source, display_matrices, file_source
+from station.gui.work.viewing import LayerSource, display_matrices, file_source
 
 TRUTH = "truth"
 LAYERS = ("reflectance", "shading")
 
 
 @dataclass(frozen=True)
-class Tried:
+class ShownTrial:
     scores: dict[str, float]
-    layers: dict[str, Source]
+    layers: dict[str, LayerSource]
 
 
 class ScoreTable(Record):
@@ -36,22 +37,18 @@ class Scores(Record):
     tables: dict[str, ScoreTable]
 
 
-def try_methods(dataset: Dataset, scene: str, condition: str, methods: list[str]) -> None:
-    from analysis.benchmark import compare
-
-    compare.try_methods(dataset.scene(scene), condition, methods, progress=link.progress)
+def try_methods(station: Station, scene: str, condition: str, methods: list[str]) -> None:
+    station.try_methods(scene, condition, methods, progress=link.progress)
 
 
-def tried(dataset: Dataset, scene: str, condition: str, methods: list[str]) -> dict[str, Tried]:
+def tried(station: Station, scene: str, condition: str, methods: list[str]) -> dict[str, ShownTrial]:
     """By method, with the truth as `TRUTH`. Results that are stale or damaged are left out."""
-    from analysis.benchmark import compare
-
     found = {}
     with suppress(InputError, QualityError):
-        for name, each in compare.try_methods(dataset.scene(scene), condition, methods, run=False).items():
-            for_light, for_ratio = display_matrices(load_truth(dataset.scene(scene)))
+        for name, each in station.try_methods(scene, condition, methods, run=False).items():
+            for_light, for_ratio = display_matrices(load_truth(station.dataset.scene(scene)))
             sources = map(file_source, each.layers.values(), (for_ratio, for_light))
-            found[name] = Tried(each.scores, dict(zip(LAYERS, sources, strict=True)))
+            found[name] = ShownTrial(each.scores, dict(zip(LAYERS, sources, strict=True)))
     return found
 
 
@@ -60,11 +57,9 @@ def benchmark_folder(dataset: Dataset) -> Path:
     return dataset.derived / ".benchmark"
 
 
-def benchmark(dataset: Dataset, methods: list[str]) -> None:
-    from analysis.benchmark.run import run_benchmark
-
-    entry = _scores_entry(dataset)
-    report = run_benchmark(dataset.folder, benchmark_folder(dataset), methods, progress=link.progress)
+def benchmark(station: Station, methods: list[str]) -> None:
+    entry = _scores_entry(station.dataset)
+    report = station.benchmark(benchmark_folder(station.dataset), methods, progress=link.progress)
     tables = {}
     for table in report.tables:
         header, *rows = table.texts(intervals=True)

@@ -1,7 +1,7 @@
 """The pictures of the Results screen. The last few layers stay in memory, so that zooming is quick."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,13 +13,13 @@ from analysis.arrays import Array
 from analysis.dataset import Dataset, Scene
 from analysis.errors import InputError, QualityError
 from analysis.images import preview
-from analysis.lighting import reference_condition
 from analysis.products.report.figures import UNCERTAINTY_SHOWN, display_matrix
 from analysis.shots import develop_shots
 from analysis.truth import Truth, load_truth
 from analysis.truth.depth import dense_depth
 from analysis.truth.layers import all_channels
 from analysis.truth.record import truth_path
+from station.gui.words import described
 from station.live import OVERVIEW_COLUMNS, WHOLE, Box, Layer, Picture
 
 LAYERS = (
@@ -41,7 +41,7 @@ _HEADROOM = 1.6
 
 
 @dataclass(frozen=True)
-class Source:
+class LayerSource:
     load: Callable[..., Layer]
     arguments: tuple[Hashable, ...]
     stamp: Hashable = None
@@ -50,23 +50,25 @@ class Source:
 
 @dataclass(frozen=True)
 class Bracket:
-    slices: list[Source]
-    results: dict[str, Source]
+    slices: list[LayerSource]
+    results: dict[str, LayerSource]
     note: str
     """Why it was not fused, if it was tried."""
 
 
 @dataclass(frozen=True)
-class Contents:
-    layers: dict[str, dict[str, Source]]
+class SceneResults:
+    layers: dict[str, dict[str, LayerSource]]
     """By condition, the most telling first, and then by layer."""
     brackets: dict[str, Bracket]
     report: Path | None
     obstacle: str = ""
     """Why a truth that was built can no longer be shown."""
+    lights: dict[str, str] = field(default_factory=dict)
+    """Each condition in words."""
 
 
-def render(source: Source, box: Box, stops: float) -> tuple[Picture, Picture | None]:
+def render(source: LayerSource, box: Box, stops: float) -> tuple[Picture, Picture | None]:
     """The whole layer, and its visible part if that has more to show."""
     layer = _loaded(source)
     whole = layer.picture(WHOLE, stops)
@@ -74,11 +76,11 @@ def render(source: Source, box: Box, stops: float) -> tuple[Picture, Picture | N
 
 
 @lru_cache(maxsize=len(LAYERS))
-def _loaded(source: Source) -> Layer:
+def _loaded(source: LayerSource) -> Layer:
     return source.load(*source.arguments)
 
 
-def contents(dataset: Dataset, name: str, masked: bool) -> Contents:
+def contents(dataset: Dataset, name: str, masked: bool) -> SceneResults:
     """With `masked`, the layers that are ratios are black where it is dark, or where a channel is not valid."""
     scene, layers, obstacle = dataset.scene(name), {}, ""
     try:
@@ -87,16 +89,19 @@ def contents(dataset: Dataset, name: str, masked: bool) -> Contents:
         truth, obstacle = None, str(error)
     if truth:
         depth = dense_depth(truth).files.get("depth.tif")
-        for condition in dict.fromkeys((reference_condition(truth.conditions), *truth.conditions)):
+        for condition in dict.fromkeys((truth.lighting.reference(truth.conditions), *truth.conditions)):
             layers[condition] = _layer_sources(truth, condition, masked, depth)
     brackets = {condition: _bracket(scene, condition) for condition in scene.brackets()}
     report = scene.derived / "report.html"
-    return Contents(layers, brackets, report if report.exists() and not obstacle else None, obstacle)
+    lights = {condition: described(scene.lighting, condition) for condition in (*layers, *brackets)}
+    return SceneResults(
+        layers, brackets, report if report.exists() and not obstacle else None, obstacle, lights
+    )
 
 
-def file_source(path: Path, matrix: Array | None = None, unit: str = "") -> Source:
+def file_source(path: Path, matrix: Array | None = None, unit: str = "") -> LayerSource:
     rows = None if matrix is None else tuple(map(tuple, matrix.tolist()))
-    return Source(_file_layer, (path, rows, unit), path.stat().st_mtime_ns)
+    return LayerSource(_file_layer, (path, rows, unit), path.stat().st_mtime_ns)
 
 
 def display_matrices(truth: Truth) -> tuple[Array, Array]:
@@ -109,12 +114,12 @@ def _keeping_neutral(matrix: Array) -> Array:
     return np.asarray(matrix * np.linalg.solve(matrix, np.ones(3)))
 
 
-def _layer_sources(truth: Truth, condition: str, masked: bool, depth: Path | None) -> dict[str, Source]:
+def _layer_sources(truth: Truth, condition: str, masked: bool, depth: Path | None) -> dict[str, LayerSource]:
     scene = truth.scene
     absent = {"Depth"} | (set() if truth.record.conditions[condition].specular else {"Original", "Specular"})
     stamp = (truth.record.key, display_matrices(truth)[0].tobytes())
     sources = {
-        name: Source(
+        name: LayerSource(
             _truth_layer,
             (scene.dataset.folder, scene.name, condition, name.lower(), masked and name in _RATIOS),
             stamp,
@@ -153,7 +158,7 @@ def _truth_layer(folder: Path, scene: str, condition: str, name: str, masked: bo
 def _bracket(scene: Scene, condition: str) -> Bracket:
     bursts, folder = scene.brackets()[condition], scene.derived / "focus" / condition
     place = (scene.dataset.folder, scene.name, condition)
-    slices = [Source(_slice_layer, (*place, index), burst.key) for index, burst in enumerate(bursts)]
+    slices = [LayerSource(_slice_layer, (*place, index), burst.key) for index, burst in enumerate(bursts)]
     results, note = {}, ""
     if (folder / "record.json").exists():
         from analysis.products.focus import build_scene_focus
