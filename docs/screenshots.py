@@ -57,7 +57,7 @@ def tour(pilot, home, shoot):
     results(pilot, shoot)
     pilot.click("Rig")
     shoot("rig")
-    pilot.page.form.setCurrentIndex(1)
+    pilot.page.form.setCurrentIndex(2)
     shoot("rig-capture")
     wrong = {"wheels.left.slots": {"O": 1, "Y": 2, "W1": 3, "N": 9}}
     pilot.open(Station.create(home / "Faulty", sim=True, settings=wrong).folder)
@@ -138,7 +138,7 @@ def results(pilot, shoot):
     pilot.click("Results")
     pilot.choose(pilot.page.layers.condition, "OB")
     shoot("results")
-    pilot.page.tabs.setCurrentIndex(1)
+    pilot.page.tabs.setCurrentIndex(2)
     shoot("results-focus")
     pilot.page.tabs.setCurrentIndex(2)
     pilot.click("Decompose")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from station.capture.admission import Admitted
     from station.capture.plan import Estimate
     from station.capture.sweep import Sweep
+    from station.rig.devices import Given
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,14 @@ class Capturing(Scenes):
         override: str | None = None,
         yes: bool = False,
         operator: Operator | None = None,
+        devices: "Given | None" = None,
         check: bool = True,
     ) -> PassResult:
         """Capture a pass, or resume it, then check the scene. Failed checks are returned, not raised.
 
         `conditions`, `frames` per shot and a bracket's `slices` replace the settings' for this take. An `operator`
-        answers prompts in place of `yes`.
+        answers prompts in place of `yes`. `devices` are unopened drivers of your own, by the section of the settings
+        that each stands in for: "camera", "wheels.key", "lamps.top" or "depth". The sweep opens and closes them.
 
         >>> result = station.sweep("vase", "specular", conditions=["W1W2"], yes=True)
         >>> result.take.name, result.failed("specular")
@@ -66,7 +69,7 @@ class Capturing(Scenes):
         operator = operator or Operator(yes=yes)
         sweep = self._sweep(scene, pass_, conditions, frames, slices, retake, override)
         with self.writing():
-            admitted = sweep.run(operator)
+            admitted = sweep.run(operator, devices)
         return _pass_result(admitted, self.check(scene, progress=operator.progress) if check else None)
 
     def dry_run(

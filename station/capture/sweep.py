@@ -18,6 +18,7 @@ from station.capture.reposition import confirm_in_place
 from station.capture.request import Options, Request, Work, decide
 from station.log import logger
 from station.operator import Operator
+from station.rig.devices import Given
 from station.rig.opened import OpenRig, open_rig
 from station.settings.schema import Settings
 from station.version import __version__
@@ -48,7 +49,7 @@ class Sweep:
         frame_bytes = 2 * simulator.width * simulator.height if self.settings.simulated else Pace.frame_bytes
         return self._estimate(work, Pace(frame_bytes, warm_up_s=self.settings.depth.warm_up_s))
 
-    def run(self, operator: Operator) -> Admitted | None:
+    def run(self, operator: Operator, given: Given | None = None) -> Admitted | None:
         """None when there was nothing left to shoot. The caller holds the lock."""
         adopt(self.scene.dataset, self.settings.lighting)
         work = decide(self.scene, self.pass_, self.options, self.settings)
@@ -59,7 +60,7 @@ class Sweep:
         if take is None or take.missing_steps():
             rules.refuse_unless_overridden(self.scene, rules.refusals(self.scene, self.pass_), self.override)
             job = f"{self.pass_} pass of {self.scene.name}{f', resuming {take.name}' if take else ''}"
-            with open_rig(self.scene.dataset.folder, self.settings, operator, job) as rig:
+            with open_rig(self.scene.dataset.folder, self.settings, operator, job, given) as rig:
                 take = self._capture(rig, work)
         return admit(self.scene, self.pass_, take, self.settings.truth, operator.progress)
 

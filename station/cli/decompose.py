@@ -21,7 +21,9 @@ def decompose(
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the layers go.")],
-    method: Annotated[str, typer.Option(metavar="M", help="One of the methods below.")] = DEFAULT,
+    method: Annotated[
+        str, typer.Option(metavar="M", help="One of the methods below, or your own as module:Name.")
+    ] = DEFAULT,
     depth: Annotated[Path | None, typer.Option(metavar="F", help="Depth at the image's size.")] = None,
     mask: Annotated[Path | None, typer.Option(metavar="F", help="White or opaque where it counts.")] = None,
     settings: Annotated[

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from analysis.lighting import OPAQUE
 from analysis.remedies import Setting, Text
@@ -24,18 +25,21 @@ class Checkup:
     def findings(self, devices: Devices) -> Iterator[Problem | Working]:
         wheels = self._settings.wheels
         checks = [
-            self.camera.findings(devices.camera),
-            *(_wheel(self._settings.title(name), devices.sources[name], wheels[name]) for name in wheels),
+            ("camera", self.camera.findings(devices.camera)),
+            *(
+                (f"wheels.{name}", _wheel(self._settings.title(name), devices.sources[name], wheel))
+                for name, wheel in wheels.items()
+            ),
         ]
         if self._settings.depth.driver == "kinect":
-            checks.append(_kinect_library())
+            checks.append(("depth", _kinect_library()))
         if devices.depth:
-            checks.append(_depth_camera(devices.depth))
-        for check in checks:
+            checks.append(("depth", _depth_camera(devices.depth)))
+        for section, check in checks:
             try:
-                yield from check
+                yield from (replace(finding, section=section) for finding in check)
             except DeviceError as error:
-                yield _problem(error)
+                yield replace(_problem(error), section=section)
 
 
 def _wheel(subject: str, wheel: Positioner, settings: WheelSettings) -> Iterator[Problem | Working]:

@@ -13,12 +13,15 @@ class Problem:
     remedy: str
     blocking: bool = True
     """False for a warning: a sweep can run, but may be interrupted."""
+    section: str = ""
+    """The device's section of the settings, such as "wheels.key"; empty for the computer."""
 
 
 @dataclass(frozen=True)
 class Working:
     subject: str
     description: str
+    section: str = ""
 
 
 @dataclass(frozen=True)

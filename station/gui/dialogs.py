@@ -1,10 +1,10 @@
 """Questions and errors. None of them blocks the event loop: the answer comes as a call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication, QPixmap
+from PySide6.QtGui import QGuiApplication, QPixmap, QRegularExpressionValidator
 from PySide6.QtWidgets import QDialog, QFileDialog, QFrame, QLabel, QLayout, QLineEdit, QPushButton, QWidget
 
 from station.gui.desktop import APP_NAME
@@ -122,6 +122,25 @@ def text_dialog(
     field = dialog.add_field(hint)
     dialog.add_cancel()
     dialog.add_choice(verb, lambda: action(field.text().strip()), "primary", needs=field)
+    return dialog
+
+
+def name_dialog(
+    parent: QWidget, title: str, hint: str, taken: Collection[str], add: Callable[[str], object]
+) -> Dialog:
+    """For a new name within the settings: letters, digits, - and _."""
+    dialog = Dialog(parent, title)
+    field, clash = dialog.add_field(hint), label(role="hint", tone="warn")
+    field.setValidator(QRegularExpressionValidator(r"(*UCP)[^\W_][\w-]*", field))
+    dialog.add(clash)
+    dialog.add_cancel()
+    choice = dialog.add_choice("Add", lambda: add(field.text()), "primary", needs=field)
+
+    def check(name: str) -> None:
+        clash.setText(f"There is a {name} already." * (name in taken))
+        choice.setEnabled(bool(name) and name not in taken)
+
+    field.textChanged.connect(check)
     return dialog
 
 

@@ -28,7 +28,7 @@ COLOURS = {
     "bad": "#ff6f69",
     "simulated": "#c3a2ff",
 }
-_LIGHTS: dict[Colour, str] = {
+LIGHTS: dict[Colour, str] = {
     "white": "#f2f2f2",
     "red": "#ff5a52",
     "orange": "#ff9442",
@@ -65,7 +65,7 @@ def icon(name: str) -> QIcon:
 
 
 def light_colour(source: Source, state: str | None) -> str:
-    return _LIGHTS[source.states[state]] if state in source.states else _BLOCKED
+    return LIGHTS[source.states[state]] if state in source.states else _BLOCKED
 
 
 @cache

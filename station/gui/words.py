@@ -94,7 +94,7 @@ def setting_name(name: str) -> str:
 
 
 def choice_name(value: str) -> str:
-    return _CHOICE_NAMES.get(value, sentence(value))
+    return _CHOICE_NAMES.get(value, value if ":" in value else sentence(value))
 
 
 def light_name(source: Source, state: str | None) -> str:

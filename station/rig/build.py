@@ -24,7 +24,7 @@ from drivers.wheels.hand import HandWheel
 from drivers.wheels.ifw import Ifw
 from drivers.wheels.sutter import Sutter
 from station.operator import Operator
-from station.rig.devices import Devices, Hands
+from station.rig.devices import Devices, Given, Hands
 from station.rig.simulated import simulated_devices
 from station.settings.schema import Settings
 from station.settings.section import DeviceSettings
@@ -97,7 +97,9 @@ _PROTOCOLS: dict[str, type] = {
 
 
 @contextmanager
-def connect(folder: Path, settings: Settings, operator: Operator) -> Iterator[Devices]:
+def connect(
+    folder: Path, settings: Settings, operator: Operator, given: Given | None = None
+) -> Iterator[Devices]:
     if settings.simulated != Dataset(folder).simulated:
         raise InputError(
             f"{folder} holds {'real' if settings.simulated else 'simulated'} data, but its drivers are not.",
@@ -112,8 +114,20 @@ def connect(folder: Path, settings: Settings, operator: Operator) -> Iterator[De
         cameras |= built(site, "camera") | built(site, "depth")
         sources = (sim.sources if sim else {}) | built(site, "wheels") | built(site, "lamps")
         clock, hands = (sim.clock, sim.hands) if sim else (RealClock(), Hands(operator))
+        for key, device in (given or {}).items():
+            section, _, name = key.partition(".")
+            _require_a_place(settings, key)
+            _require_protocol(key, type(device).__name__, device, _PROTOCOLS[section])
+            (sources if name else cameras)[name or section] = device
         in_order = {name: sources[name] for name in settings.sources}
         yield Devices(cameras["camera"], in_order, cameras["depth"], clock, hands)
+
+
+def _require_a_place(settings: Settings, key: str) -> None:
+    lights = [f"{kind}.{name}" for kind in ("wheels", "lamps") for name in getattr(settings, kind)]
+    known = ["camera", *lights, *["depth"] * (settings.depth.driver != "none")]
+    if key not in known:
+        raise InputError(f"The settings describe no device {key!r}.", f"Use {', '.join(known)}.")
 
 
 def built(site: Site, section: str) -> dict[str, Any]:
@@ -148,9 +162,13 @@ def _outside(title: str, settings: DeviceSettings, protocol: type) -> Any:
     except Exception as error:
         remedy = ("Correct its ", DeviceSetting("options"), ".")
         raise DeviceSetupError(title, f"{settings.driver} cannot be made: {error!r}.", remedy) from error
+    _require_protocol(title, settings.driver, device, protocol)
+    return device
+
+
+def _require_protocol(title: str, driver: str, device: object, protocol: type) -> None:
     if lacking := [name for name in vars(protocol) if name[0] != "_" and not hasattr(device, name)]:
-        problem = f"{settings.driver} lacks {', '.join(lacking)}."
+        problem = f"{driver} lacks {', '.join(lacking)}."
         raise DeviceSetupError(
             title, problem, f"Give it every method of drivers.protocols.{protocol.__name__}."
         )
-    return device

@@ -1,6 +1,6 @@
 """The devices of a rig, and the hands that do what no device can."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -43,6 +43,10 @@ class Hands:
     def shift_object(self, shift_px: float | None = None) -> float:
         """Stand the first object this far to the right of its place, if that can be done. Returns where it stands."""
         return 0.0
+
+
+Given = Mapping[str, Camera | Positioner | DepthCamera]
+"""Unopened drivers to use in place of the settings', by section: "camera", "wheels.key", "lamps.top", "depth"."""
 
 
 @dataclass(frozen=True)

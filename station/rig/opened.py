@@ -15,7 +15,7 @@ from drivers.protocols import CameraInfo, Caution, DepthInfo, Exposure, Position
 from station.log import logged, logger
 from station.operator import Activity, Notice, Operator, Reconnecting
 from station.rig.build import connect
-from station.rig.devices import Devices
+from station.rig.devices import Devices, Given
 from station.settings.schema import Settings
 
 Result = TypeVar("Result")
@@ -35,11 +35,15 @@ class Capture:
 
 @contextmanager
 def open_rig(
-    folder: Path, settings: Settings, operator: Operator, job: str = "work at the rig"
+    folder: Path,
+    settings: Settings,
+    operator: Operator,
+    job: str = "work at the rig",
+    given: Given | None = None,
 ) -> Iterator["OpenRig"]:
     with (
         logged(folder, job),
-        connect(folder, settings, operator) as devices,
+        connect(folder, settings, operator, given) as devices,
         OpenRig(devices, settings, operator) as rig,
     ):
         yield rig

@@ -32,7 +32,7 @@ def test_working_the_rig_by_hand(pilot, gray_station):
     orange = next_picture(pilot).pixels.mean(axis=(0, 1))
     assert (rig.position("left"), rig.position("right")) == (1, 4)
     assert orange[0] / orange[2] > 2 * white[0] / white[2]
-    assert pilot.window.view.device_strip.readings["Left wheel"].text() == "Orange"
+    assert pilot.window.view.device_strip.reading("Left wheel") == "Orange"
 
     pilot.click("Meter")
     pilot.until(page.controls.meter.isEnabled)

@@ -14,7 +14,9 @@ from station.api import Station
 from station.doctor import FoundDevice, install_udev_rules
 from station.doctor.udev import udev_rules
 from station.gui.lanes import Job
+from station.gui.pages.settings_filters import FilterTable
 from station.gui.pages.settings_form import SettingsForm
+from station.gui.pages.settings_mixtures import MixtureList
 from station.gui.work.calibrating import Needle
 from station.gui.work.link import link
 from station.settings.schema import Settings
@@ -80,14 +82,24 @@ def test_importing_and_verifying(pilot, gray_station, tmp_path):
 def test_the_form_holds_every_setting(qtbot):
     def keys(values, prefix=""):
         for name, value in values.items():
-            is_section = isinstance(value, dict) and name not in ("slots", "frames_by_condition")
+            is_section = isinstance(value, dict) and name not in (
+                "slots",
+                "colours",
+                "options",
+                "frames_by_condition",
+                "conditions",
+            )
             yield from keys(value, f"{prefix}{name}.") if is_section else [prefix + name]
 
     form = SettingsForm()
     form.load(Settings(), keep_edits=False)
     expected = {key for key in keys(Settings().model_dump()) if not key.startswith("simulator.")}
-    assert set(form.editors) == expected - {"truth.witnesses"}
-    assert all(editor.widget.toolTip() for key, editor in form.editors.items() if not key.endswith("slots"))
+    assert set(form.editors) == {key for key in expected if not key.endswith((".witnesses", ".options"))}
+    assert all(
+        editor.widget.toolTip()
+        for editor in form.editors.values()
+        if not isinstance(editor.widget, FilterTable | MixtureList)
+    )
     assert not form.changes
 
 

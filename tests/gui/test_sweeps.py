@@ -82,17 +82,17 @@ def test_over_the_wire_a_camera_that_drops_out_is_reconnected(pilot, paused):
 def test_a_failed_device_names_its_remedy_and_the_sweep_runs_once_it_is_mended(pilot, make_station):
     station = make_station({"wheels.left.slots": {"O": 1, "Y": 2, "W1": 3, "N": 9}})
     pilot.open(station.folder)
-    assert pilot.window.view.device_strip.readings["Left wheel"].text() == "Problem"
+    assert pilot.window.view.device_strip.reading("Left wheel") == "Problem"
     pilot.click("Sweep the gray pass")
     pilot.click("Sweep the gray pass")
     pilot.read("Left wheel needs attention")
     assert "the settings name 9" in pilot.text() and "on the Rig screen" in pilot.text()
     pilot.click("Close")
     pilot.click("Rig")
-    pilot.page.form.editors["wheels.left.slots"].set({"N": 4})
+    pilot.page.form.editors["wheels.left.slots"].set({"O": 1, "Y": 2, "W1": 3, "N": 4})
     pilot.click("Save")
     pilot.read("The rig is ready")
-    assert pilot.window.view.device_strip.readings["Left wheel"].text() == "Ready"
+    assert pilot.window.view.device_strip.reading("Left wheel") == "Ready"
     pilot.click("Sweep")
     pilot.sweep("Sweep the gray pass")
     assert station.status()[0].verdict == "passed"

@@ -4,11 +4,16 @@ import doctest
 import inspect
 import pkgutil
 import shutil
+from functools import partial
 
 import pytest
 
+from analysis.errors import InputError
+from drivers.errors import DeviceSetupError
+from drivers.sim.mocks import SimCamera, SimWheel
 from station import api
 from station.api import Station
+from station.rig.simulated import simulated_rig
 from tests.package.test_wording import COMMANDS
 
 CALLS = {
@@ -54,3 +59,26 @@ def test_the_example_is_true(name, painted, tmp_path, monkeypatch):
     example = doctest.DocTestParser().get_doctest(EXAMPLES[name].__doc__ or "", known, name, None, None)
     assert example.examples
     assert not doctest.DocTestRunner().run(example).failed
+
+
+def test_a_sweep_uses_the_devices_that_it_is_given(painted, tmp_path):
+    class Watched(SimWheel):
+        def start_move(self, slot):
+            moves.append(slot)
+            super().start_move(slot)
+
+    station, moves = Station(shutil.copytree(painted, tmp_path / "data")), []
+    rig = simulated_rig(station.folder, station.settings)
+    rig.update(polarizer="parallel")
+    devices = {
+        "camera": SimCamera(rig),
+        "wheels.left": Watched(rig, "left"),
+        "wheels.right": SimWheel(rig, "right"),
+    }
+    sweep = partial(station.sweep, "vase", "specular", conditions=["W1W2"], yes=True)
+    with pytest.raises(InputError, match=r"no device 'left'. Use camera, wheels.left"):
+        sweep(devices={"left": devices["wheels.left"]})
+    with pytest.raises(DeviceSetupError, match="Watched lacks"):
+        sweep(devices={"camera": devices["wheels.left"]})
+    assert not sweep(devices=devices).failed("specular")
+    assert {3, 4} <= set(moves)

@@ -9,7 +9,7 @@ from station.gui import actions
 from station.gui.dialogs import Dialog
 from station.gui.lanes import ignore
 from station.gui.pages.page import Page, SceneChoice
-from station.gui.pages.results_pictures import CompareTab, FocusTab, LayersTab, PictureTab
+from station.gui.pages.results_pictures import OWN_METHOD, CompareTab, FocusTab, LayersTab, PictureTab
 from station.gui.widgets.basics import STRETCH, Choice, button, check_box, column, label, row
 from station.gui.widgets.panels import TextTable
 from station.gui.work import scoring, viewing
@@ -68,6 +68,7 @@ class BenchmarkTab(QWidget):
     def _offer(self) -> None:
         def start() -> None:
             methods = [name for name, box in boxes.items() if box.isChecked()]
+            methods += filter(None, [own.text().strip()])
             call = partial(scoring.benchmark, self._workspace.station, methods)
             self._workspace.run(self._workspace.lanes.analysis, "Running the benchmark", call)
 
@@ -81,6 +82,7 @@ class BenchmarkTab(QWidget):
         for name, box in boxes.items():
             box.setChecked(methods[name].needs is None)
         dialog.add(column(*boxes.values(), spacing=6))
+        own = dialog.add_field(f"Your own: {OWN_METHOD}")
         dialog.add_cancel()
         dialog.add_choice("Run", start, "primary")
         dialog.open()

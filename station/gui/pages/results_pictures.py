@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from analysis.decompose.registry import DEFAULT, METHODS
+from station.gui import dialogs
 from station.gui.widgets.basics import (
     STRETCH,
     Choice,
@@ -25,6 +26,7 @@ from station.gui.work.viewing import LAYERS, SceneResults
 from station.gui.workspace import Workspace
 
 _NO_TRUTH = "This scene has no ground truth yet.\nIt can be built once the gray and color passes are done."
+OWN_METHOD = "module:Name, or /path/to/file.py:Name"
 _LAYERS_KEY = "layout/layers"
 _COLUMNS = (1, 1, 2, 3, 2, 3, 3, 4, 4, 3)
 """By the number of panes."""
@@ -138,17 +140,35 @@ class CompareTab(PictureTab):
         self.methods = [Choice[str](self.update_panes, letters=14) for _ in range(2)]
         for choice, first in zip(self.methods, (DEFAULT, "color-retinex"), strict=True):
             choice.offer({name: name for name in METHODS}, first)
+        self.own = button("Your own…", self._offer_own, "quiet", "Compare a method of your own")
         self.run = button("Decompose", self._run, "next", "Run both methods on this picture, and score them")
         self.tried: dict[str, ShownTrial] = {}
         self.lay_out(
-            8, label("Compare", "dim"), 4, self.methods[0], label("with", "dim"), self.methods[1], 6, self.run
+            8,
+            label("Compare", "dim"),
+            4,
+            self.methods[0],
+            label("with", "dim"),
+            self.methods[1],
+            self.own,
+            6,
+            self.run,
         )
 
     def show_condition(self, condition: str) -> None:
         for choice in self.methods:
-            set_tip(choice, METHODS[choice.value or DEFAULT].summary)
+            set_tip(choice, METHODS[choice.value].summary if choice.value in METHODS else choice.value or "")
         call = partial(scoring.tried, self.workspace.station, self.scene, condition, self._chosen())
         self.workspace.read(call, self._show_tried, key="tried")
+
+    def _offer_own(self) -> None:
+        def add(address: str) -> None:
+            self.methods[1].offer({name: name for name in (*METHODS, address)})
+            self.methods[1].select(address)
+            self.update_panes()
+
+        text = "It takes the inputs and returns reflectance and shading, as the benchmark's page describes."
+        dialogs.text_dialog(self, "Your own method", text, OWN_METHOD, "Choose it", add).open()
 
     def _show_tried(self, tried: dict[str, ShownTrial]) -> None:
         self.tried = tried

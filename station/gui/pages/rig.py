@@ -21,11 +21,9 @@ from station.gui.work.messages import Failure
 from station.gui.work.reading import Snapshot
 from station.gui.workspace import Workspace
 
-_USES = {
-    "camera": {"camera": "Use this camera"},
-    "depth": {"depth": "Use for depth"},
-    "serial": {"wheels.left": "Use as left wheel", "wheels.right": "Use as right wheel"},
-}
+_USES = {"camera": {"camera": "Use this camera"}, "depth": {"depth": "Use for depth"}}
+_OF_DEVICES = {"camera", "wheels", "lamps", "depth", "simulator"}
+_MOST_BUTTONS_ABREAST = 2
 
 
 class RigPage(Page):
@@ -90,7 +88,7 @@ class RigPage(Page):
         def saved() -> None:
             self.form.mark_saved()
             self.workspace.announce("The settings are saved.")
-            if any(key.startswith(("camera.", "wheels.", "depth.", "simulator.")) for key in changes):
+            if any(key.partition(".")[0] in _OF_DEVICES for key in changes):
                 self._check()
 
         self.workspace.change_settings(changes, saved)
@@ -158,18 +156,19 @@ class RigPage(Page):
         self.workspace.run(lane, "Installing the udev rules", install_udev_rules, lambda _: self._check())
 
     def _found_row(self, device: FoundDevice) -> Banner:
-        uses = _USES[device.kind] if device.settings else {}
+        wheels = {f"wheels.{name}": f"Use as {name} wheel" for name in self.form.lights.names("wheels")}
+        uses = _USES.get(device.kind, wheels) if device.settings else {}
         choices = [
             button(text, partial(self._use, prefix, device), "segment") for prefix, text in uses.items()
         ]
-        return Banner("dim", device.name, device.serial_number or device.node, row(*choices, spacing=4))
+        arranged = row if len(choices) <= _MOST_BUTTONS_ABREAST else column
+        return Banner("dim", device.name, device.serial_number or device.node, arranged(*choices, spacing=4))
 
     def _use(self, prefix: str, device: FoundDevice) -> None:
-        self.form.setCurrentIndex(0)
-        for name, value in ({"serial_number": "", "port": "", "model": ""} | device.settings).items():
-            if editor := self.form.editors.get(f"{prefix}.{name}"):
-                editor.set(value)
-        self._present_edits()
+        values = {"serial_number": "", "port": "", "model": ""} | device.settings
+        if f"{prefix}.driver" in self.form.editors:
+            self.form.reveal(f"{prefix}.driver")
+            self.form.apply({f"{prefix}.{name}": value for name, value in values.items()})
 
     def _offer_new_setup(self) -> None:
         def start(reason: str) -> None:

@@ -1,17 +1,19 @@
 """An editor for each kind of setting, chosen from the setting's own type and limits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QFrame, QLineEdit, QWidget
 
-from station.gui import theme
-from station.gui.widgets.basics import Choice, column, frame, label, row, spin_box, styled
-from station.gui.words import choice_name
+from station.gui.widgets.basics import STRETCH, Choice, Elided, column, frame, label, row, spin_box, styled
+from station.gui.words import choice_name, setting_name
 
 _UNBOUNDED = 1_000_000
+_ELSEWHERE = {"witnesses", "slots", "colours", "options"}
+_OF_HARDWARE = {"port", "model", "serial_number", "channel", "timeout_s", "pause_s"}
 
 
 @dataclass(frozen=True)
@@ -21,30 +23,58 @@ class Editor:
     set: Callable[[Any], object]
 
 
-def editor_for(
-    name: str, field: FieldInfo, section: Any, simulated: bool, changed: Callable[[], object]
-) -> Editor:
-    value = getattr(section, name)
-    if name == "slots":
-        return _slots(value, changed)
+def editors_of(section: BaseModel, simulated: bool, changed: Callable[[], object]) -> dict[str, Editor]:
+    """By name, and filled in: one for each of the section's own settings."""
+    editors = {}
+    for name, field in type(section).model_fields.items():
+        value = getattr(section, name)
+        if isinstance(value, BaseModel) or name in _ELSEWHERE or (simulated and name in _OF_HARDWARE):
+            continue
+        drivers = getattr(section, "DRIVERS", ()) if name == "driver" else ()
+        usable = [each for each in drivers if each == "none" or (each == "sim") == simulated]
+        editor = editors[name] = (
+            _choice([*usable, value], changed) if drivers else _editor_for(name, field, changed)
+        )
+        editor.set(value)
+        tip = (field.description or "").replace("`", "")
+        if isinstance(styled(editor.widget, tip=tip), QLineEdit):
+            editor.widget.setProperty("placeholderText", tip)
+    return editors
+
+
+def card(
+    title: str, editors: dict[str, Editor], *, corner: QWidget | None = None, below: QWidget | None = None
+) -> QFrame:
+    form = QFormLayout(verticalSpacing=6, horizontalSpacing=10)
+    for name, editor in editors.items():
+        caption = label(setting_name(name), "dim")
+        caption.setToolTip(editor.widget.toolTip())
+        caption.setMinimumWidth(96)
+        form.addRow(caption, editor.widget)
+    heading = Elided(title, "heading")
+    top = row(heading, *filter(None, [corner]), grow=heading)
+    return frame(column(top, form, *([below, STRETCH] if below else []), spacing=10, margins=14), "card")
+
+
+def _choice(options: Sequence[str], changed: Callable[[], object]) -> Editor:
+    choice = Choice[str](changed)
+    choice.offer({each: choice_name(each) for each in options})
+    return Editor(choice, lambda: choice.value, choice.select)
+
+
+def _editor_for(name: str, field: FieldInfo, changed: Callable[[], object]) -> Editor:
     if name == "frames_by_condition":
         return _text(
             changed, _frame_counts, lambda counts: ", ".join(f"{c} = {n}" for c, n in counts.items())
         )
     if name == "conditions":
-        return _text(changed, lambda text: text.replace(",", " ").split(), " ".join)
+        return _text(
+            changed, lambda text: text.replace(",", " ").split() or None, lambda names: " ".join(names or ())
+        )
     if name == "gray_paint_rgb":
-        return _colour([_decimal(0.001, 1, changed) for _ in value])
-    if get_origin(field.annotation) is Literal or name == "driver":
-        options = get_args(field.annotation)
-        if name == "driver":
-            options = (
-                *(each for each in section.DRIVERS if each == "none" or (each == "sim") == simulated),
-                value,
-            )
-        choice = Choice[str](changed)
-        choice.offer({each: choice_name(each) for each in options})
-        return Editor(choice, lambda: choice.value, choice.select)
+        return _colour([_decimal(0.001, 1, changed) for _ in "RGB"])
+    if get_origin(field.annotation) is Literal:
+        return _choice(get_args(field.annotation), changed)
     return _text(changed, str.strip, str) if field.annotation is str else _number(field, changed)
 
 
@@ -104,26 +134,3 @@ def _frame_counts(text: str) -> dict[str, int | str]:
     """What is not a number stays text, for the settings' own check to name."""
     pairs = (entry.partition("=") for entry in text.strip("{} ").split(",") if entry.strip())
     return {name.strip(): int(count) if count.strip().isdecimal() else count for name, _, count in pairs}
-
-
-def _slots(slots: dict[str, int], changed: Callable[[], object]) -> Editor:
-    def fill(values: dict[str, int]) -> None:
-        for name, slot in values.items():
-            boxes[name].setValue(slot)
-
-    boxes = {name: spin_box(0, 99, slot) for name, slot in slots.items()}
-    columns = []
-    for name, box in boxes.items():
-        box.setKeyboardTracking(True)
-        box.valueChanged.connect(lambda: changed())
-        dot = label()
-        dot.setPixmap(theme.filter_icon(name).pixmap(14))
-        caption = label(theme.FILTERS[name][0], "hint")
-        columns.append(
-            column(
-                row(dot, caption, spacing=2, grow=caption), styled(box, tip=f"The slot of {name}"), spacing=3
-            )
-        )
-    return Editor(
-        frame(row(*columns, spacing=6)), lambda: {name: box.value() for name, box in boxes.items()}, fill
-    )

@@ -34,6 +34,9 @@ class DeviceStrip(QWidget):
         self.setLayout(self._row)
         devices.changed.connect(self._update)
 
+    def reading(self, title: str) -> str:
+        return self._chips[title][2].text()
+
     def _chip(self, title: str) -> tuple[QPushButton, QLabel, Elided]:
         chip, light, reading = button("", self._on_click, "quiet"), label("●"), Elided()
         words = column(Elided(title, "hint"), reading, spacing=0)

@@ -32,7 +32,7 @@ from station.operator import Event, Operator, Stopped
 _PROGRESS_INTERVAL_S = 0.05
 
 
-class Link(Operator):
+class WindowLink(Operator):
     send: Callable[[object], None]
 
     def __init__(self) -> None:
@@ -110,7 +110,7 @@ class Link(Operator):
             raise Stopped
 
 
-link = Link()
+link = WindowLink()
 
 
 def serve(opener: Callable[[], AbstractContextManager[Any]]) -> None:
