@@ -22,18 +22,26 @@ from benchmarks.measure import row
 from drivers.errors import DeviceError
 from drivers.protocols import Exposure
 from drivers.sim.rig import Rig
-from drivers.sim.state import RigSpec
-from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
-from drivers.sim.wire.stage import CAMERA_FAULTS, WHEEL_FAULTS
+from drivers.sim.wire.emulators import emulate
+from drivers.sim.wire.stage import CAMERA_FAULTS, LAMP_FAULTS, WHEEL_FAULTS
 from station.api import Station
 from station.operator import Operator, Stored
+from station.rig.simulated import rig_spec
+from station.settings.presets import RIGS
 from station.settings.schema import Settings
 
-PAPER = Settings()
-SPEC = RigSpec(192, 128)
+PAPER = Settings(simulator={"width": 192, "height": 128})
+DOME = Settings(simulator=PAPER.simulator, **RIGS["dome"])
+SPEC = rig_spec(PAPER)
 KILLED = "killed child"
-FAULTS = (*CAMERA_FAULTS, *WHEEL_FAULTS, KILLED)
-WHEELS = (("fw102c", "ifw"), ("sutter",) * 2, ("sutter 10-2",) * 2)
+FAULTS = tuple(dict.fromkeys((*CAMERA_FAULTS, *WHEEL_FAULTS, *LAMP_FAULTS, KILLED)))
+LEGS = (
+    (PAPER, ("fw102c", "ifw")),
+    (PAPER, ("sutter",) * 2),
+    (PAPER, ("sutter 10-2",) * 2),
+    (DOME, ("dmx",) * 16),
+    (DOME, ("firmata",) * 16),
+)
 MOST_STOPS = 20
 
 
@@ -49,27 +57,30 @@ class Tally:
     open_files: list = field(default_factory=list)
 
 
-def station_on(emulators, folder, wheels=WHEELS[0], **capture):
+def station_on(emulators, folder, rig=PAPER, **capture):
     """An ordinary dataset for real hardware, whose ports happen to be the emulators'."""
     settings = {
-        "camera.port": emulators.camera_port,
-        "camera.model": CAMERA_MODEL,
-        "wheels.left.driver": wheels[0].split()[0],
-        "wheels.left.port": emulators.left_port,
-        "wheels.right.driver": wheels[1].split()[0],
-        "wheels.right.port": emulators.right_port,
+        "camera.port": emulators.camera.port,
+        "camera.model": emulators.camera.model,
         "depth.driver": "none",
     }
+    for name in rig.sources:
+        section = f"{'wheels' if name in rig.wheels else 'lamps'}.{name}"
+        settings |= {f"{section}.driver": emulators.drivers[name], f"{section}.port": emulators.ports[name]}
     return Station.create(folder, settings=settings | {f"capture.{k}": v for k, v in capture.items()})
+
+
+def faults_of(rig):
+    return (*CAMERA_FAULTS, *(WHEEL_FAULTS if rig.wheels else LAMP_FAULTS), KILLED)
 
 
 class Saboteur(Operator):
     """Deals the faults from a shuffled deck, so that each kind comes as often as any other."""
 
-    def __init__(self, emulators, rng, faults_per_frame, tally):
+    def __init__(self, emulators, rig, rng, faults_per_frame, tally):
         super().__init__(yes=True)
         self._emulators, self._rng, self._rate, self._tally = emulators, rng, faults_per_frame, tally
-        self._deck = []
+        self._kinds, self._deck = faults_of(rig), []
         self.storing = False
 
     def notify(self, event):
@@ -78,7 +89,7 @@ class Saboteur(Operator):
     def checkpoint(self):
         if not self.storing or self._rng.random() > self._rate:
             return
-        self._deck = self._deck or self._rng.sample(FAULTS, len(FAULTS))
+        self._deck = self._deck or self._rng.sample(self._kinds, len(self._kinds))
         fault = self._deck.pop()
         if fault == KILLED:
             threading.Timer(self._rng.uniform(0, 0.02), self._kill_camera_process).start()
@@ -88,32 +99,41 @@ class Saboteur(Operator):
     def _kill_camera_process(self):
         for child in psutil.Process().children():
             with suppress(psutil.Error):
-                if "drivers.camera.session:Session" in child.cmdline():
+                if any(word.endswith("Tether") for word in child.cmdline()):
                     child.kill()
                     self._tally.struck[KILLED] += 1
 
 
 @functools.lru_cache(maxsize=32)
-def _looks(exposure):
-    rig, looks = Rig(SPEC), {}
-    for condition in PAPER.lighting.states:
-        rig.move(**PAPER.positions(condition).slots)
+def _looks(exposure, has_lamps):
+    settings = DOME if has_lamps else PAPER
+    rig, looks = Rig(rig_spec(settings)), {}
+    for condition in settings.lighting.states:
+        positions = settings.positions(condition)
+        rig.move(**dict.fromkeys(settings.lamps, 0) | positions.levels | positions.slots)
         looks[condition] = decode_mosaic(rig.expose(exposure), condition).samples.astype(np.float32)
     return looks
 
 
-def light_in(mosaic):
-    looks = _looks(Exposure(mosaic.tags.exposure_s, mosaic.tags.f_number, round(mosaic.tags.iso)))
-    return min(looks, key=lambda condition: np.square(looks[condition] - mosaic.samples).mean())
+def light_in(mosaic, rig=PAPER):
+    """None where it is far from every condition, as under two lamps at once."""
+    looks = _looks(
+        Exposure(mosaic.tags.exposure_s, mosaic.tags.f_number, round(mosaic.tags.iso)), bool(rig.lamps)
+    )
+    errors = {
+        condition: np.sqrt(np.square(look - mosaic.samples).mean()) for condition, look in looks.items()
+    }
+    nearest = min(errors, key=errors.get)
+    return nearest if errors[nearest] < 3 * np.sqrt(looks[nearest].mean()) else None
 
 
-def judge(take, tally):
+def judge(take, tally, rig=PAPER):
     missing = take.missing_steps()
     tally.lost += len(missing)
     for step in set(take.plan.steps) - set(missing):
         frame = take.frame(step)
         tally.frames += 1
-        tally.wrong_light += light_in(frame.mosaic()) != step.condition
+        tally.wrong_light += light_in(frame.mosaic(), rig) != step.condition
         tally.checksums.add(frame.sidecar.sha256)
 
 
@@ -129,16 +149,18 @@ def _sweep_to_the_end(station, scene, saboteur, tally):
                 raise
 
 
-def soak(folder, least_frames, faults_per_frame, seed, wheel_pairs=WHEELS, **capture):
+def soak(folder, least_frames, faults_per_frame, seed, legs=LEGS, **capture):
     tally, rng, process = Tally(), random.Random(seed), psutil.Process()
-    _looks(Exposure(1, 16, 200))  # Compiles the renderer, which the emulator would be too slow to do.
-    for leg, wheels in enumerate(wheel_pairs, start=1):
-        with emulate(SPEC, folder / "rig.json", wheels) as emulators:
-            station = station_on(emulators, folder / f"dataset-{leg}", wheels, **capture)
+    Rig(SPEC).expose(
+        Exposure(1, 16, 200)
+    )  # Compiles the renderer, which the emulator would be too slow to do.
+    for leg, (rig, models) in enumerate(legs, start=1):
+        with emulate(rig_spec(rig), folder / f"rig-{leg}.json", models) as emulators:
+            station = station_on(emulators, folder / f"dataset-{leg}", rig, **capture)
             station.change_settings({"camera.timeout_s": 1.5})
-            saboteur = Saboteur(emulators, rng, faults_per_frame, tally)
-            while tally.frames < least_frames * leg / len(wheel_pairs):
-                judge(_sweep_to_the_end(station, f"scene-{tally.frames}", saboteur, tally), tally)
+            saboteur = Saboteur(emulators, rig, rng, faults_per_frame, tally)
+            while tally.frames < least_frames * leg / len(legs):
+                judge(_sweep_to_the_end(station, f"scene-{tally.frames}", saboteur, tally), tally, rig)
                 tally.resident_mb.append(process.memory_info().rss / 1e6)
                 tally.open_files.append(process.num_fds())
             tally.struck += emulators.struck()

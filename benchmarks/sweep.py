@@ -1,6 +1,7 @@
-"""A 15 x 10 gray pass against emulators with realistic timings, beside its floor and a plain script.
+"""Gray passes against emulators with realistic timings, beside their floor and a plain script.
 
-The floor is a bare gphoto2 loop that fetches the same frames, plus the least possible wheel travel.
+The floor is a bare gphoto2 loop that fetches the same frames, plus the least that the wheels must travel
+or the lamps must settle.
 The emulator renders small frames and pads them to a NEF's size, so that rendering is not what is timed.
 """
 
@@ -9,7 +10,8 @@ import hashlib
 import os
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -19,16 +21,15 @@ import psutil
 from analysis import files
 from analysis.raw.mosaic import decode_mosaic
 from benchmarks.measure import row
-from benchmarks.soak import station_on
-from drivers.camera.nikon import NikonCamera
+from benchmarks.soak import DOME, PAPER, station_on
+from drivers.camera.gphoto import GphotoCamera
 from drivers.protocols import Exposure
 from drivers.sim.state import RigSpec
-from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
+from drivers.sim.wire.emulators import emulate
 from drivers.sim.wire.stage import REALISTIC, Timings
 from station.operator import Operator, Planned, Stored
-from station.rig.build import Site, built
-
-WHEELS = ("fw102c", "fw102c")
+from station.rig.build import Site, sources_of
+from station.rig.simulated import rig_spec
 
 
 class Stopwatch(Operator):
@@ -41,12 +42,12 @@ class Stopwatch(Operator):
 
 
 @contextmanager
-def bare_camera(port):
+def bare_camera(address):
     camera, models, ports = gp.Camera(), gp.CameraAbilitiesList(), gp.PortInfoList()
     models.load()
     ports.load()
-    camera.set_abilities(models[models.lookup_model(CAMERA_MODEL)])
-    camera.set_port_info(ports[ports.lookup_path(port)])
+    camera.set_abilities(models[models.lookup_model(address.model)])
+    camera.set_port_info(ports[ports.lookup_path(address.port)])
     camera.init()
     yield camera
     camera.exit()
@@ -61,8 +62,8 @@ def set_shutter(camera, step):
         camera.set_single_config("shutterspeed2", widget)
 
 
-def bare_loop_s(port, steps):
-    with bare_camera(port) as camera:
+def bare_loop_s(address, steps):
+    with bare_camera(address) as camera:
         started = time.perf_counter()
         for step in steps:
             set_shutter(camera, step)
@@ -73,17 +74,20 @@ def bare_loop_s(port, steps):
         return time.perf_counter() - started
 
 
-def plain_script_s(port, settings, steps, folder):
+def plain_script_s(address, settings, steps, folder):
     """One thing after another, with the conditions in the order of the paper's table."""
-    wheels = list(built(Site(folder, settings, Operator().ask), "wheels").values())
-    with bare_camera(port) as camera, closing(wheels[0]), closing(wheels[1]):
-        for wheel in wheels:
-            wheel.open()
+    sources, standing = sources_of(Site(folder, settings, Operator().ask)), {}
+    with bare_camera(address) as camera, ExitStack() as opened:
+        for source in sources.values():
+            opened.enter_context(closing(source)).open()
         started = time.perf_counter()
         for step in sorted(steps, key=lambda step: list(settings.lighting.states).index(step.condition)):
-            for wheel, slot in zip(wheels, step.state.positions.slots.values(), strict=True):
-                wheel.start_move(slot)
-                wheel.finish_move()
+            levels = step.state.positions.levels
+            wanted = step.state.positions.slots | {name: 255 * (name in levels) for name in settings.lamps}
+            for name in (name for name in wanted if wanted[name] != standing.get(name)):
+                sources[name].start_move(wanted[name])
+                sources[name].finish_move()
+            standing = wanted
             set_shutter(camera, step)
             path = camera.capture(gp.GP_CAPTURE_IMAGE)
             file = camera.file_get(path.folder, path.name, gp.GP_FILE_TYPE_NORMAL)
@@ -93,30 +97,33 @@ def plain_script_s(port, settings, steps, folder):
         return time.perf_counter() - started
 
 
-def time_sweep(folder, frames):
-    with emulate(RigSpec(1072, 712), folder / "rig.json", WHEELS, REALISTIC) as emulators:
-        station, watch = station_on(emulators, folder / "dataset", WHEELS, frames=frames), Stopwatch()
+def time_sweep(folder, name, rig, frames):
+    folder.mkdir()
+    spec = replace(rig_spec(rig), width=1072, height=712)
+    with emulate(spec, folder / "rig.json", timings=REALISTIC) as emulators:
+        station, watch = station_on(emulators, folder / "dataset", rig, frames=frames), Stopwatch()
         started = time.perf_counter()
         steps = station.sweep("scene", "gray", operator=watch, check=False).take.plan.steps
         sweep_s = watch.at_s[Stored] - watch.at_s[Planned]
-        camera_s = bare_loop_s(emulators.camera_port, steps)
-        plain_s = plain_script_s(emulators.camera_port, station.settings, steps, folder / "plain")
-    travel_s = (len({step.condition for step in steps}) - 1) * REALISTIC.slot_s
-    floor_s = camera_s + travel_s
+        camera_s = bare_loop_s(emulators.camera, steps)
+        plain_s = plain_script_s(emulators.camera, station.settings, steps, folder / "plain")
+    conditions = len(rig.lighting.conditions)
+    change_s = REALISTIC.slot_s if rig.wheels else max(lamp.settle_s for lamp in rig.lamps.values())
+    floor_s = camera_s + conditions * change_s
     row(
-        f"Sweep of 15 x {frames} and {len(steps) - 15 * frames} darks, against the floor",
-        f"{sweep_s / floor_s:.3f}x: {sweep_s:.1f} s against {camera_s:.1f} s + {travel_s:.0f} s of travel",
+        f"Sweep, {name}: {conditions} x {frames} and {len(steps) - conditions * frames} darks, against the floor",
+        f"{sweep_s / floor_s:.3f}x: {sweep_s:.1f} s against {camera_s:.1f} s + {floor_s - camera_s:.1f} s of changes",
         "1.03x",
         sweep_s <= 1.03 * floor_s,
     )
-    row("A plain sequential script, against the floor", f"{plain_s / floor_s:.3f}x: {plain_s:.1f} s")
-    row("Connecting and metering, before the sweep", f"{watch.at_s[Planned] - started:.1f} s")
+    row("A plain sequential script, against that floor", f"{plain_s / floor_s:.3f}x: {plain_s:.1f} s")
+    row("Connecting and metering, before that sweep", f"{watch.at_s[Planned] - started:.1f} s")
 
 
 def time_handover(folder, frames=150):
     """With an instant camera, what the child process and the driver's checks add to each frame."""
     with emulate(RigSpec(96, 64), folder / "quick.json", timings=Timings(file_bytes=25_000_000)) as emulators:
-        camera = NikonCamera(Operator().ask, port=emulators.camera_port, model=CAMERA_MODEL)
+        camera = GphotoCamera(Operator().ask, port=emulators.camera.port, model=emulators.camera.model)
         with closing(camera):
             camera.open()
             camera.apply(Exposure(1, 16, 200))
@@ -142,7 +149,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(HOME=folder, XDG_CONFIG_HOME=folder)  # Where libgphoto2 saves its settings.
         time_handover(Path(folder))
-        time_sweep(Path(folder), frames)
+        for name, rig in (("two wheels", PAPER), ("dome", DOME)):
+            time_sweep(Path(folder) / name, name, rig, frames)
 
 
 if __name__ == "__main__":

@@ -133,7 +133,7 @@ class DepthInfo:
 
 @dataclass(frozen=True)
 class DepthFrame:
-    """Un-mirrored (424, 512) arrays that own their memory. Depth is along the optical axis; 0 is a hole."""
+    """Un-mirrored arrays of one size, which own their memory. Depth is along the optical axis; 0 is a hole."""
 
     depth_mm: NDArray[np.float32]
     infrared: NDArray[np.float32]

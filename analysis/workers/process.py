@@ -23,6 +23,7 @@ from analysis.errors import AnalysisError
 HEADER = struct.Struct("!Q")
 """The length of the pickle that follows, so that an event loop reads only whole ones."""
 _PIPE_BYTES = 1 << 20
+_LAST_WORDS_S = 5.0
 
 held: dict[str, Any] = {}
 """In a worker, what `Worker.hold` has made."""
@@ -46,6 +47,11 @@ def connect(hear: Callable[[Any], object]) -> Callable[[object], None]:
             while True:
                 hear(pickle.load(orders))
         finally:
+            if callable(
+                signal.getsignal(signal.SIGTERM)
+            ):  # a call has something to put right, such as a lamp
+                os.kill(os.getpid(), signal.SIGTERM)
+                time.sleep(_LAST_WORDS_S)
             os.killpg(0, signal.SIGKILL)
 
     def send(message: object) -> None:

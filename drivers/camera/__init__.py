@@ -1,1 +1,1 @@
-"""Nikon bodies, tethered through libgphoto2."""
+"""Nikon, Canon EOS and Sony Alpha bodies, tethered through libgphoto2."""

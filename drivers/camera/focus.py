@@ -4,16 +4,16 @@ import time
 
 import gphoto2 as gp
 
-from drivers.camera.bodies import DEVICE
-from drivers.camera.link import Link, Refusal
-from drivers.errors import DeviceSetupError
+from drivers.camera.description import DEVICE
+from drivers.camera.link import Link, Refusal, patiently
+from drivers.errors import DeviceSetting, DeviceSetupError
 
 LONGEST_DRIVE = 32767
 MOST_HOMING_DRIVES = 8
 DEVICE_READY = 0x90C8
 LIBRARY_WAIT_S = 0.9
 """The library waits a second for an accepted drive. An earlier "busy" means that it was not accepted."""
-_SWITCH_TO_AF = 'Switch the lens and the camera to AF, or set `focus = "hand"` under [camera].'
+_SWITCH_TO_AF = ("Switch the lens and the camera to AF, or set ", DeviceSetting("camera.focus", "hand"), ".")
 
 
 def home(link: Link) -> None:
@@ -32,6 +32,10 @@ def move(link: Link, steps: int) -> None:
 
 def _drive(link: Link, steps: int) -> bool:
     """Return once the lens stands still: False if it met an end stop."""
+    return patiently(lambda: _drive_once(link, steps))
+
+
+def _drive_once(link: Link, steps: int) -> bool:
     started_s = time.monotonic()
     try:
         link.write_once("manualfocusdrive", str(steps))
@@ -59,6 +63,6 @@ def _outcome(refusal: Refusal, steps: int) -> bool:
     if "at limit" in refusal.problem:
         return False
     if "too small" in refusal.problem:
-        remedy = f"Take larger steps. {_SWITCH_TO_AF}"
+        remedy = ("Take larger steps. ", *_SWITCH_TO_AF)
         raise DeviceSetupError(DEVICE, f"The lens does not move for {abs(steps)} steps.", remedy) from None
     raise refusal

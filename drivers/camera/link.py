@@ -5,30 +5,55 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import gphoto2 as gp
 
-from drivers.camera.bodies import DEVICE
-from drivers.errors import DeviceError, DeviceSetupError
+from drivers.camera.description import DEVICE
+from drivers.camera.makers import maker_named_in
+from drivers.errors import Aid, DeviceError, DeviceSetting, DeviceSetupError, Remedy
 
 CHECK_CABLE = "Check the USB cable and the power, then switch the camera off and on."
-NOT_FOUND = "Plug it in, switch it on and set its USB menu to MTP/PTP."
+NOT_FOUND = "Plug it in, switch it on and set its USB menu to MTP/PTP, or on a Sony to PC Remote."
 TAKEN = (
-    "Close other programs that use it and run `gio mount -s gphoto2`. `station doctor` checks the "
-    "permissions, and its udev rules keep the desktop away for good."
+    "Close other programs that use it and run `gio mount -s gphoto2`. Check the permissions with ",
+    Aid.DOCTOR,
+    ", whose udev rules keep the desktop away for good.",
 )
-BUSY_PATIENCE_S = 3.0
+PATIENCE_S = 3.0
 BUSY_PAUSE_S = 0.05
+_DEVICE_BUSY = "0x2019"
+Result = TypeVar("Result")
 _logger = logging.getLogger(__name__)
 
 
 class Refusal(DeviceError):
     """libgphoto2 returned an error. Its code is vague, so `problem` carries the library's own words."""
 
-    def __init__(self, device: str, problem: str, remedy: str, code: int = 0) -> None:
+    def __init__(self, device: str, problem: str, remedy: Remedy, code: int = 0) -> None:
         super().__init__(device, problem, remedy)
         self.code = code
+
+
+@dataclass(frozen=True)
+class Widget:
+    name: str
+    value: str
+    choices: list[str]
+    readonly: bool
+
+
+def patiently(attempt: Callable[[], Result]) -> Result:
+    """Try again for as long as the body is busy, within reason."""
+    give_up_at_s = time.monotonic() + PATIENCE_S
+    while True:
+        try:
+            return attempt()
+        except Refusal as refusal:
+            if refusal.code != gp.GP_ERROR_CAMERA_BUSY or time.monotonic() > give_up_at_s:
+                raise
+        time.sleep(BUSY_PAUSE_S)
 
 
 class Link:
@@ -53,35 +78,46 @@ class Link:
         with suppress(Refusal):
             self._call("disconnect", self._camera.exit)
 
-    def read(self, name: str) -> str | None:
+    def widget(self, name: str) -> Widget | None:
         """None where the body has no such setting."""
-        widget = self._widget(name)
-        if widget is None:
+        raw = self._widget(name)
+        if raw is None:
             return None
-        value = widget.get_value()
-        return f"{value:g}" if isinstance(value, float) else str(value)
+        value, is_menu = raw.get_value(), raw.get_type() in (gp.GP_WIDGET_RADIO, gp.GP_WIDGET_MENU)
+        text = f"{value:g}" if isinstance(value, float) else str(value)
+        return Widget(name, text, list(raw.get_choices()) if is_menu else [], bool(raw.get_readonly()))
+
+    def read(self, name: str) -> str | None:
+        widget = self.widget(name)
+        return widget.value if widget else None
 
     def choices(self, name: str) -> list[str]:
-        widget = self._widget(name)
-        return [] if widget is None else list(widget.get_choices())
+        widget = self.widget(name)
+        return widget.choices if widget else []
 
     def write(self, name: str, value: str) -> None:
-        give_up_at_s = time.monotonic() + BUSY_PATIENCE_S
-        while True:
-            try:
-                return self.write_once(name, value)
-            except Refusal as refusal:
-                if refusal.code != gp.GP_ERROR_CAMERA_BUSY or time.monotonic() > give_up_at_s:
-                    raise
-            time.sleep(BUSY_PAUSE_S)
+        patiently(lambda: self.write_once(name, value))
 
     def write_once(self, name: str, value: str) -> None:
-        widget = self._widget(name)
-        if widget is None:
-            raise DeviceSetupError(DEVICE, f"It has no setting {name}.", "Use one of the supported bodies.")
+        widget, action = self._widget(name), f"set {name} to {value}"
+        if widget is None:  # Or the link is dead, which reads the same.
+            raise Refusal(DEVICE, f"It has no setting {name}.", CHECK_CABLE, gp.GP_ERROR_BAD_PARAMETERS)
         kind = {gp.GP_WIDGET_RANGE: float, gp.GP_WIDGET_TOGGLE: int}.get(widget.get_type(), str)
         widget.set_value(kind(value))
-        self._call(f"set {name} to {value}", self._camera.set_single_config, name, widget)
+        try:
+            self._call(action, self._camera.set_single_config, name, widget)
+        except Refusal:
+            self._raise_if_busy(action)
+            raise
+        self._raise_if_busy(action)
+
+    def _raise_if_busy(self, action: str) -> None:
+        """A write that meets a busy body returns "not found", or success. Only a message has the PTP code."""
+        if any(_DEVICE_BUSY in message for message in self._messages):
+            problem = f"Could not {action}: it stays busy."
+            raise Refusal(
+                DEVICE, problem, "Close its menus, or switch it off and on.", gp.GP_ERROR_CAMERA_BUSY
+            )
 
     def operate(self, *words: int) -> None:
         """Send a bare PTP operation with its parameters. Data that comes back is dropped."""
@@ -108,7 +144,7 @@ class Link:
 
     def _widget(self, name: str) -> Any:
         try:
-            return self._call(f"read {name}", self._camera.get_single_config, name)
+            return patiently(lambda: self._call(f"read {name}", self._camera.get_single_config, name))
         except Refusal as refusal:
             if refusal.code != gp.GP_ERROR_BAD_PARAMETERS:
                 raise
@@ -132,11 +168,11 @@ class Link:
 def _the_camera(port: str) -> tuple[str, str]:
     found = [(model, place) for model, place in gp.Camera.autodetect() if place.startswith(port or "usb:")]
     # A phone on charge is a PTP camera too.
-    found = [camera for camera in found if "Nikon" in camera[0]] or found
+    found = [camera for camera in found if maker_named_in(camera[0])] or found
     if not found:
         raise DeviceError(DEVICE, f"None was found on {port or 'USB'}.", NOT_FOUND)
     if len(found) > 1:
         listed = ", ".join(f"{model} on {place}" for model, place in found)
-        remedy = "Unplug all but one, or set `port` under [camera]."
+        remedy = ("Unplug all but one, or set ", DeviceSetting("camera.port"), ".")
         raise DeviceSetupError(DEVICE, f"Several cameras are plugged in: {listed}.", remedy)
     return found[0]

@@ -1,128 +1,88 @@
-"""The camera driver. libgphoto2 runs in a child process, since nothing else bounds its calls."""
+"""Nikon DSLRs and Z bodies.
 
-import time
-from collections import defaultdict
-from typing import Any
+Settings go by their PTP codes: libgphoto2 picks its labels by USB ID, and gets some bodies' wrong.
+"""
 
-from drivers.camera.audit import ReleaseCounter
-from drivers.camera.bodies import DEVICE, body_of
-from drivers.camera.hand_focus import HandFocus
-from drivers.camera.tags import read_tags
-from drivers.child import Child
-from drivers.protocols import Ask, CameraInfo, Exposure, Power, RawFile
+from drivers.camera.description import (
+    LARGEST,
+    Dial,
+    Habits,
+    LiveView,
+    Maker,
+    Need,
+    Rule,
+    Way,
+    reminder,
+    shutter,
+    spelt,
+)
 
-_WORKER = "drivers.camera.session:Session"
-_REMEDY = "Switch the camera off and on, and check its USB cable and its power."
-_START_S = 20.0
-_CLOSE_S = 3.0
-_FOCUS_S = 30.0
-_LONGEST_EXPOSURE_S = 30.0
+_SINCE_THE_D5 = ("5004", "13")
+"""Bodies with two grades of each JPEG quality, which moved the code of NEF."""
+_ONE_FRAME = ("1", "2", "32784", "32790", "32792", "32793", "33024")
+"""Single, then the quiet and continuous modes, which give one frame at a burst length of 1."""
 
-
-class NikonCamera:
-    def __init__(
-        self,
-        ask: Ask,
-        *,
-        port: str = "",
-        model: str = "",
-        hand_focus: bool = False,
-        timeout_s: float = 30.0,
-        pause_s: float = 0.0,
-        frame_bytes: int | None = None,
-    ) -> None:
-        """`model` is libgphoto2's name, needed only off USB. `timeout_s` comes on top of the exposure.
-
-        `frame_bytes` replaces the body's typical file size.
-        """
-        self.child = Child(DEVICE, _WORKER, _REMEDY)
-        self._address = (port, model)
-        self._hand = HandFocus(ask)
-        self._always_by_hand = self._by_hand = hand_focus
-        self._timeout_s = timeout_s
-        self._pause_s = pause_s
-        self._frame_bytes = frame_bytes
-        self._counters: defaultdict[str, ReleaseCounter] = defaultdict(ReleaseCounter)
-        self._counter = ReleaseCounter()
-        self._requested: Exposure | None = None
-        self._exposure: Exposure | None = None
-        self._previewing = False
-        self._rested_at_s = self._exposed_at_s = 0.0
-
-    def open(self) -> CameraInfo:
-        """A body that refuses a setting stays connected until `close`, so that `power` still answers."""
-        self.close()
-        self.child.start()
-        model, serial = self._call("connect", *self._address, extra_s=_START_S)
-        self._counter = self._counters[serial]
-        self._counter.allow_gap()
-        _sleep_until(self._exposed_at_s)  # So that a release that was cut off is discarded with the rest.
-        shutter_choices_s = tuple(self._call("prepare", extra_s=_START_S))
-        body = body_of(model)
-        frame_bytes = self._frame_bytes or body.frame_bytes
-        return CameraInfo(f"Nikon {model}", serial, shutter_choices_s, frame_bytes, body.frame_s)
-
-    def close(self) -> None:
-        self.child.stop(_CLOSE_S)
-        self._requested = self._exposure = None
-        self._previewing = False
-
-    def apply(self, exposure: Exposure) -> Exposure:
-        if exposure != self._requested or self._exposure is None:
-            self._exposure = None
-            exposure_s, f_number, iso = self._call(
-                "apply", exposure.exposure_s, exposure.f_number, exposure.iso
-            )
-            self._requested, self._exposure = exposure, Exposure(exposure_s, f_number, round(iso))
-        return self._exposure
-
-    def capture(self) -> RawFile:
-        _sleep_until(self._rested_at_s)
-        self._previewing = False
-        exposure_s = self._exposure.exposure_s if self._exposure else _LONGEST_EXPOSURE_S
-        self._exposed_at_s = time.monotonic() + exposure_s if self._exposure else 0.0
-        # Waiting for the file usually ends before the deadline does, and can name a better remedy.
-        data, dropped = self._call("capture", self._timeout_s / 2 + exposure_s, extra_s=exposure_s)
-        self._rested_at_s, self._exposed_at_s = time.monotonic() + self._pause_s, 0.0
-        tags = read_tags(data)
-        if dropped:
-            self._counter.allow_gap()
-        self._counter.check(tags.shutter_count)
-        return RawFile(data, tags.suffix, tags.shutter_count)
-
-    def preview(self) -> bytes:
-        self._previewing = True
-        self._counter.allow_gap()  # Some bodies count live view as a release.
-        return bytes(self._call("preview"))
-
-    def end_preview(self) -> None:
-        self._previewing = False
-        self._call("end_live_view")
-
-    def home_focus(self) -> None:
-        """Settles whether the motor or a hand moves the lens, so that a bracket does not mix them."""
-        obstacle = "" if self._always_by_hand else self._drive("home_focus")
-        self._by_hand = obstacle is not None
-        if self._by_hand:
-            self._hand.home(obstacle)
-
-    def move_focus(self, steps: int) -> None:
-        if steps and self._by_hand:
-            self._hand.move(steps)
-        elif steps:
-            self._drive("move_focus", steps)
-
-    def power(self) -> Power:
-        return Power(*self._call("power"))
-
-    def _drive(self, method: str, *arguments: int) -> Any:
-        self._counter.allow_gap()
-        self._requested = None  # A macro lens's apertures change with its focus.
-        return self._call(method, *arguments, not self._previewing, extra_s=_FOCUS_S)
-
-    def _call(self, method: str, *arguments: object, extra_s: float = 0.0) -> Any:
-        return self.child.call(method, *arguments, deadline_s=self._timeout_s + extra_s)
+_RAW_ONLY = (
+    Way("5004", ("7",), _SINCE_THE_D5),
+    Way("5004", ("4",), ("5004", "7")),
+    Way("imagequality", ("NEF (Raw)",)),
+)
+_NO_D_LIGHTING = (
+    Way("d14e", ("0",), ("d14e", "65535")),
+    Way("d14e", ("1",), _SINCE_THE_D5),
+    Way("d14e", ("4",), ("d14e", "5")),
+    Way("d14e", ("3",), ("d14e", "3")),
+)
 
 
-def _sleep_until(moment_s: float) -> None:
-    time.sleep(max(moment_s - time.monotonic(), 0))
+NIKON = Maker(
+    name="Nikon",
+    usb_vendor="04b0",
+    usb_products="",
+    usb_mode="set USB to MTP/PTP",
+    manual_mode=Rule("manual mode", "turn the mode dial to M", Need.ESSENTIAL, spelt("500e", "1")),
+    rules=(
+        Rule("RAW only", "set Image quality to NEF (RAW)", Need.ESSENTIAL, _RAW_ONLY),
+        # 0xD16A, which libgphoto2 calls isoauto, is not the menu's setting and is stuck at 1 on newer bodies.
+        Rule(
+            "a fixed ISO",
+            "switch ISO sensitivity auto control off",
+            Need.FIRM,
+            spelt("d054", "0"),
+            remind=True,
+        ),
+        Rule("lossless RAW", "set NEF (RAW) recording to Lossless", Need.FIRM, spelt("d016", "0", "2")),
+        Rule("full bit depth", "set NEF (RAW) bit depth to 14-bit", Need.FIRM, (Way("d149", LARGEST),)),
+        Rule("full RAW size", "set the NEF (RAW) image size to Large", Need.FIRM, (Way("d0b6", LARGEST),)),
+        Rule(
+            "no dark subtraction", "switch Long exposure NR off", Need.FIRM, spelt("d06b", "0"), remind=True
+        ),
+        Rule("no bracketing", "switch bracketing off", Need.FIRM, spelt("d0c0", "0")),
+        Rule("a burst of one", "set the release mode to S", Need.FIRM, spelt("5018", "1")),
+        Rule("single frames", "set the release mode to S", Need.SOFT, spelt("5013", *_ONE_FRAME)),
+        Rule("daylight balance", "set White balance to Direct sunlight", Need.SOFT, spelt("5005", "4")),
+        Rule("no noise reduction", "switch High ISO NR off", Need.SOFT, spelt("d070", "0")),
+        Rule("no D-Lighting", "switch Active D-Lighting off", Need.SOFT, _NO_D_LIGHTING),
+        reminder("a counted shutter", "switch silent photography off"),
+        reminder("a still image", "switch vibration reduction off"),
+    ),
+    dials=(shutter("shutterspeed2", "shutterspeed"), Dial("f-number", ("f-number",)), Dial("ISO", ("iso",))),
+    habits=Habits(waits_for_exposure=True, readout_s=0.5, hides_leftovers=True),
+    frame_bytes=100_000_000,
+    sizes="5003",
+    # The library takes control at the first release anyway; before the rules, that frees what dials hold.
+    # The other two belong to the library, and read as if set even when they are not.
+    on_opening=(("controlmode", "1"), ("capturetarget", "Internal RAM"), ("autofocus", "Off")),
+    on_closing=(("recordingmedia", "Card"),),  # Or a photograph taken by hand would be lost.
+    live_view=LiveView(
+        "viewfinder",
+        "d1a2",
+        (
+            # With the card as its medium, a D300 refuses live view.
+            Rule("recording to memory", "switch it off and on", Need.SOFT, spelt("d10b", "1")),
+            Rule("tripod live view", "set Live view mode to Tripod", Need.SOFT, spelt("d1a0", "1")),
+        ),
+    ),
+    counts_releases=True,
+    repeats_focus=True,
+)

@@ -1,4 +1,4 @@
-"""What a RAW file says about the release that made it. Only its header is read."""
+"""The shutter count in a Nikon's RAW file, which LibRaw's binding does not give. Only the header is read."""
 
 import io
 import struct
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import tifffile
 
-from drivers.camera.bodies import DEVICE
+from drivers.camera.description import DEVICE
 from drivers.errors import DeviceError
 
 _NOTE_SIGNATURE = b"Nikon\0\2"

@@ -32,6 +32,7 @@ class Librealsense:
     """The worker in the camera's own process. The projector shines only while the camera streams."""
 
     _pipeline: Any = None
+    _infrared: Any = None
 
     def new_context(self) -> Any:
         return _binding().context()

@@ -37,7 +37,7 @@ class Commands(Bank):
 
     def write(self, changes: Mapping[Outlet, int]) -> None:
         """One lamp's failure must not keep the others from going off."""
-        failures = []
+        failures: list[DeviceError] = []
         for outlet, level in changes.items():
             try:
                 if not (failures and level):

@@ -107,7 +107,8 @@ class Firmata(SerialBank):
 
     def _levels(self, commands: Mapping[Outlet, bytes]) -> dict[Outlet, int]:
         """Send each outlet's command, and read its level afterwards."""
-        outlets, levels = list(commands), {}
+        outlets = list(commands)
+        levels: dict[Outlet, int] = {}
         for first in range(0, len(outlets), _PINS_AT_ONCE):
             some = outlets[first : first + _PINS_AT_ONCE]
             sent = b"".join(commands[outlet] + sysex(_PIN_STATE, outlet.channel) for outlet in some)

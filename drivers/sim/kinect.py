@@ -10,10 +10,10 @@ from drivers.protocols import DepthFrame
 from drivers.sim.geometry import Floats, depth_view
 from drivers.sim.layers import survey
 from drivers.sim.scenes import Tableau
-from drivers.sim.solids import CHROME, OBJECT, PLATE, TENT, WITNESS
+from drivers.sim.solids import CARD, CHROME, OBJECT, PLATE, TENT, WITNESS
 from drivers.sim.targets import Target
 
-INFRARED_ALBEDO = {OBJECT: 0.28, PLATE: 0.16, WITNESS: 0.23, CHROME: 0.002, TENT: 0.03}
+INFRARED_ALBEDO = {CARD: 0.2, OBJECT: 0.28, PLATE: 0.16, WITNESS: 0.23, CHROME: 0.002, TENT: 0.03}
 INFRARED_AT_1_M = 16_000.0
 """The reading from a white surface that faces the camera."""
 WEAKEST_INFRARED = 110.0

@@ -20,6 +20,9 @@ from analysis.raw.mosaic import Mosaic
 from analysis.raw.saturation import TRUSTED_RANGE
 from drivers.depth.measure import DepthMeasurement
 from drivers.errors import DeviceError
+from drivers.protocols import RawFile
+from station.capture.lamp_watch import LampWatch
+from station.capture.looks import Look
 from station.capture.plan import Pace, durations_s
 from station.capture.request import Request
 from station.operator import Planned, Stored
@@ -27,20 +30,24 @@ from station.rig.opened import Capture, OpenRig
 
 _FRAMES_IN_FLIGHT = 3
 _RECENT_FRAMES = 15
+_CHECK_CAMERA = "Check its cable and menus, then resume the sweep."
+_CHECK_LAMPS = "Check the lamps and keep the scene still, then resume the sweep."
 _THUMBNAIL_COLUMNS = 320
 
 
-def run_take(rig: OpenRig, take: Take, request: Request, pace: Pace) -> None:
+def run_take(rig: OpenRig, take: Take, request: Request, pace: Pace, watch: LampWatch | None) -> None:
     """Return once every step is committed. A frame that fails its checks is kept aside and shot again."""
     take.set_orphans_aside()
-    writer = _Writer(rig, take, request, pace)
+    if watch:
+        watch.begin()
+    writer = _Writer(rig, take, request, pace, watch)
     fruitless_rounds = 0
     while missing := take.missing_steps():
         if fruitless_rounds > rig.settings.capture.retries:
-            raise DeviceError(
-                "Camera", writer.last_rejection, "Check its cable and menus, then resume the sweep."
-            )
+            raise writer.last_rejection
         _run_steps(rig, missing, writer)
+        while watch and writer.doubted:
+            watch.try_out(writer.doubted.popitem()[1])
         fruitless_rounds = fruitless_rounds + 1 if take.missing_steps() == missing else 0
 
 
@@ -54,6 +61,8 @@ def _run_steps(rig: OpenRig, steps: list[Step], writer: "_Writer") -> None:
     writing: deque[Future[None]] = deque()
     with ThreadPoolExecutor(1, "frame-writer") as pool:  # leaving it, for any reason, finishes the writes
         for step in steps:
+            if writer.doubted:
+                break
             rig.operator.checkpoint()
             if step.state is None:
                 store: Callable[[], None] = partial(writer.store_depth, step, rig.measure_depth())
@@ -67,15 +76,21 @@ def _run_steps(rig: OpenRig, steps: list[Step], writer: "_Writer") -> None:
 
 
 class _Writer:
-    def __init__(self, rig: OpenRig, take: Take, request: Request, pace: Pace) -> None:
+    last_rejection: DeviceError
+
+    def __init__(
+        self, rig: OpenRig, take: Take, request: Request, pace: Pace, watch: LampWatch | None
+    ) -> None:
         self._rig = rig
+        self._watch = watch
+        self.doubted: dict[str, Step] = {}
+        """By condition, a step whose frame did not show its light."""
         self._take = take
         missing = take.missing_steps()
         self._left_s = dict(zip(missing, durations_s(missing, request, pace), strict=True))
         self._slowness: deque[float] = deque(maxlen=_RECENT_FRAMES)
         self._stored_at_s = time.monotonic()
         self._pictured: set[tuple[str, int | None]] = set()
-        self.last_rejection = ""
         rig.operator.notify(Planned(take.plan.steps, tuple(missing), sum(self._left_s.values())))
 
     def store_frame(self, step: Step, capture: Capture) -> None:
@@ -83,10 +98,11 @@ class _Writer:
         try:
             mosaic = self._rig.audited(capture, step.name)
         except FileError as error:
-            self.last_rejection = error.cause
-            self._take.keep_rejected(step, file.data, file.suffix)
-            self._rig.warn(f"{error.cause} It is kept in orphans/ and will be shot again.")
-            return
+            return self._reject(step, file, DeviceError("Camera", error.cause, _CHECK_CAMERA))
+        if self._watch and not self._watch.vouches(step, Look.of(mosaic)):
+            self.doubted[step.condition] = step
+            problem = f"{step.name} does not show the light of {step.condition}."
+            return self._reject(step, file, DeviceError("Lamps", problem, _CHECK_LAMPS))
         self._take.commit(
             step,
             file.data,
@@ -97,7 +113,12 @@ class _Writer:
             shutter_count=file.shutter_count,
             flip=mosaic.flip,
         )
-        self._announce(step, self._thumbnail(step, mosaic))
+        return self._announce(step, self._thumbnail(step, mosaic))
+
+    def _reject(self, step: Step, file: RawFile, error: DeviceError) -> None:
+        self.last_rejection = error
+        self._take.keep_rejected(step, file.data, file.suffix)
+        self._rig.warn(f"{error.problem} It is kept in orphans/ and will be shot again.")
 
     def store_depth(self, step: Step, measured: DepthMeasurement) -> None:
         lens, info = measured.intrinsics, self._rig.depth_info

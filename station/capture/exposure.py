@@ -1,7 +1,7 @@
 """Metering on the raw channels."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -46,10 +46,11 @@ def meter(
     *,
     spare_stops: float,
     keep_if_close: bool = False,
+    seen: Callable[[Mosaic], object] = id,
 ) -> CameraState:
     """The longest shutter time that leaves `spare_stops` above the bright level.
 
-    With `keep_if_close`, the starting time stands unless the light has really changed.
+    With `keep_if_close`, the starting time stands unless the light has really changed. `seen` gets each frame.
     """
     choices, target = rig.camera_info.shutter_choices_s, 2**-spare_stops
     exposure_s = _at_most(choices, start.exposure_s)
@@ -57,7 +58,9 @@ def meter(
         rig.operator.notify(Activity(f"Metering {condition}"))
         rig.operator.checkpoint()
         camera = start.model_copy(update={"exposure_s": exposure_s})
-        level = bright_level(shoot_mosaic(rig, rig.state_for(condition, camera)))
+        mosaic = shoot_mosaic(rig, rig.state_for(condition, camera))
+        seen(mosaic)
+        level = bright_level(mosaic)
         if keep_if_close and shot == 0 and 0.6 < level / target < 1.1:
             return camera
         factor = 1 / 6 if level > _LINEAR_LEVELS[1] else target / max(level, target / 32)

@@ -2,17 +2,21 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 
 from analysis.dataset import Scene, Take
 from analysis.dataset.records import CameraState, Pass, Plan, Polarizer, Step
 from analysis.errors import FileError
+from analysis.raw.mosaic import Mosaic
 from station.campaign import rules
 from station.campaign.description import adopt, setup_to_describe
 from station.capture.admission import Admitted, admit
 from station.capture.engine import run_take
 from station.capture.exposure import FIRST_GUESS_S, meter, shared_times
 from station.capture.instructions import POLARIZER, instruction, needs_refocusing
+from station.capture.lamp_watch import watch_for
+from station.capture.looks import Look
 from station.capture.plan import Estimate, Pace, distinct_times, estimate, expand, travel_order
 from station.capture.reposition import confirm_in_place
 from station.capture.request import Options, Request, Work, decide
@@ -73,7 +77,8 @@ class Sweep:
         if power.on_mains is False and (power.battery_percent or 0) <= _LOW_BATTERY_PERCENT:
             rig.warn("The camera's battery may not last the pass; changing it can move the camera.")
         self._prepare(rig, request)
-        steps = work.resumes.plan.steps if work.resumes else self._metered_steps(rig, request, pace)
+        looks: dict[str, Look] = {}
+        steps = work.resumes.plan.steps if work.resumes else self._metered_steps(rig, request, pace, looks)
         dataset = self.scene.dataset
         if self.pass_ == "focus":
             dataset.start_setup(f"focus bracket of {self.scene.name}")
@@ -91,7 +96,7 @@ class Sweep:
         logger.info(
             "Shooting %d steps into %s", len(take.missing_steps()), take.folder.relative_to(dataset.folder)
         )
-        run_take(rig, take, request, pace)
+        run_take(rig, take, request, pace, watch_for(rig, self.scene, self.pass_, take, looks))
         return take
 
     @property
@@ -160,24 +165,44 @@ class Sweep:
             )
         return guesses
 
-    def _metered_steps(self, rig: OpenRig, request: Request, pace: Pace) -> tuple[Step, ...]:
+    def _metered_steps(
+        self, rig: OpenRig, request: Request, pace: Pace, looks: dict[str, Look]
+    ) -> tuple[Step, ...]:
+        """`looks` is given how each metered condition looked."""
         exposures, order = self._known_exposures(request), travel_order(request, pace)
         if self.pass_ != "color":
-            exposures = self._meter(rig, request, order, exposures)
+            exposures = self._meter(rig, request, order, exposures, looks)
         return expand(request, order, exposures, distinct_times(exposures[name] for name in order))
 
     def _meter(
-        self, rig: OpenRig, request: Request, order: list[str], guesses: dict[str, CameraState]
+        self,
+        rig: OpenRig,
+        request: Request,
+        order: list[str],
+        guesses: dict[str, CameraState],
+        looks: dict[str, Look],
     ) -> dict[str, CameraState]:
         """Lamps of one rig are much alike: each is metered from the time of the last, and they share times."""
         frozen = self.scene.gray_exposures() if self.pass_ == "gray" else {}
         alike = [name for name in order if request.is_of_lamps_alone(name) and name not in frozen]
         metered: dict[str, CameraState] = {}
         last = None
+
+        def remember(name: str, mosaic: Mosaic) -> None:
+            if self.settings.lamps:
+                looks[name] = Look.of(mosaic)
+
         for name in reversed(order):  # so that the wheels end where the frames begin
             start = last if last and name in alike else guesses[name]
             spare_stops = request.spare_stops or _SPARE_STOPS_ON_PAINT
-            metered[name] = meter(rig, name, start, spare_stops=spare_stops, keep_if_close=name in frozen)
+            metered[name] = meter(
+                rig,
+                name,
+                start,
+                spare_stops=spare_stops,
+                keep_if_close=name in frozen,
+                seen=partial(remember, name),
+            )
             last = metered[name] if name in alike else last
         return metered | shared_times({name: metered[name] for name in alike})
 

@@ -50,7 +50,9 @@ def _print_report(diagnosis: "Diagnosis") -> None:
         place = device.settings.get("port") or device.node or "no port"
         print(f"  {device.name} ({device.usb_id}), serial number {device.serial_number or 'none'}, {place}")
     if diagnosis.settings:
-        print("\nFor station.toml. Check each wheel's side and driver, which USB cannot always tell:\n")
+        print(
+            "\nFor station.toml. Check which port is whose, and each driver, since USB cannot always tell:\n"
+        )
         print(diagnosis.settings, end="")
     count = len(diagnosis.problems)
     print(f"\n{count} problem{'s' * (count > 1)}." if count else "\nReady.")

@@ -1,7 +1,7 @@
 """Opens each device as a sweep would. No shutter is released."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from analysis.lighting import OPAQUE
@@ -13,8 +13,12 @@ from station.doctor.camera import CameraCheckup
 from station.doctor.report import Problem, Working
 from station.messages import remedy_of
 from station.rig.devices import Devices
+from station.rig.opened import undimmable
 from station.settings.lights import WheelSettings
 from station.settings.schema import Settings
+
+_FLASH_S = 0.2
+"""Long enough to see the lamps come on in their order."""
 
 
 class Checkup:
@@ -30,6 +34,11 @@ class Checkup:
                 (f"wheels.{name}", _wheel(self._settings.title(name), devices.sources[name], wheel))
                 for name, wheel in wheels.items()
             ),
+            *(
+                (f"lamps.{names[0]}", self._lamps(devices, names))
+                for names in self._settings.controllers
+                if names[0] not in wheels
+            ),
         ]
         if self._settings.depth.driver == "kinect":
             checks.append(("depth", _kinect_library()))
@@ -40,6 +49,24 @@ class Checkup:
                 yield from (replace(finding, section=section) for finding in check)
             except DeviceError as error:
                 yield replace(_problem(error), section=section)
+
+    def _lamps(self, devices: Devices, names: list[str]) -> Iterator[Problem | Working]:
+        """Those of one controller stay open together, since opening its port may restart it."""
+        settings = self._settings
+        with ExitStack() as opened:
+            lamps = [opened.enter_context(closing(devices.sources[name])) for name in names]
+            infos = [lamp.open() for lamp in lamps]
+            for name, lamp, info in zip(names, lamps, infos, strict=True):
+                if refusal := undimmable(settings, name, info.positions):
+                    yield _problem(refusal)
+                flashes = settings.lamps[name].driver not in ("hand", "sim")
+                for level in (info.positions[-1], 0) if flashes else ():
+                    lamp.start_move(level)
+                    lamp.finish_move()
+                    devices.clock.sleep(_FLASH_S * bool(level))
+            confirmed = "the frames alone" if lamps[0].position() is None else "read-back and the frames"
+        subject = settings.title(names[0]) if len(names) == 1 else f"Lamps {names[0]} to {names[-1]}"
+        yield Working(subject, f"{infos[0].model}; a sweep confirms the light by {confirmed}")
 
 
 def _wheel(subject: str, wheel: Positioner, settings: WheelSettings) -> Iterator[Problem | Working]:

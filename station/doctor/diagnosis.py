@@ -9,7 +9,8 @@ from analysis.errors import FileError
 from station.capture.plan import Pace
 from station.doctor.checkup import Checkup
 from station.doctor.computer import Computer
-from station.doctor.found import ROOT, find_devices, pasteable
+from station.doctor.found import ROOT, find_devices
+from station.doctor.pasting import pasteable
 from station.doctor.report import Diagnosis, Problem, Working
 from station.operator import Operator
 from station.rig.build import connect
@@ -36,7 +37,7 @@ def diagnose(folder: Path, *, root: Path = ROOT) -> Diagnosis:
         warnings=tuple(problem for problem in problems if not problem.blocking),
         working=tuple(finding for finding in findings if isinstance(finding, Working)),
         found=tuple(found),
-        settings=pasteable(found, settings.wheels),
+        settings=pasteable(found, settings),
     )
 
 

@@ -1,20 +1,21 @@
 """The rig's devices on USB, from sysfs alone: nothing is sent to a device that may be someone else's."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import tomlkit
-
-from drivers.camera.bodies import NIKON_VENDOR
-from station.settings.lights import WheelSettings
+from drivers.camera.makers import maker_on_usb
+from station.settings.lights import SourceSettings
 
 Kind = Literal["camera", "depth", "serial"]
 ROOT = Path("/")
 
 _KINECTS = ("045e:02c4", "045e:02d8")
-_SERIAL_VENDORS = ("0403", "1313", "1342", "067b", "10c4", "1a86")
+SUTTER_VENDOR = "1342"
+_ARDUINO_VENDORS = ("2341", "2a03")
+_SERIAL_VENDORS = ("0403", "1313", SUTTER_VENDOR, "067b", "10c4", "1a86", *_ARDUINO_VENDORS)
+_DRIVERS_BY_NAME = {"FW102": "fw102c", "FW212": "fw102c", "DMX": "dmx"}
+_DRIVERS_BY_VENDOR = {SUTTER_VENDOR: "sutter"} | dict.fromkeys(_ARDUINO_VENDORS, "firmata")
 _MASS_STORAGE = "08"
 
 
@@ -48,41 +49,23 @@ def find_devices(root: Path = ROOT) -> list[FoundDevice]:
             settings = {"driver": "gphoto2", "port": port}
             found.append(_device(place, kind, "/dev/bus/usb/{}/{}".format(*usb_address), settings))
         elif kind == "depth":
-            settings = {"driver": "kinect", "serial_number": read(place / "serial")}
+            # The number that a RealSense tells USB is not the one that its library knows it by.
+            settings = {"driver": "realsense", "serial_number": ""}
+            if _usb_id(place) in _KINECTS:
+                settings = {"driver": "kinect", "serial_number": read(place / "serial")}
             found.append(_device(place, kind, "/dev/bus/usb/{}/{}".format(*usb_address), settings))
         elif not ports[place]:
             found.append(_device(place, kind, "", {}))
         else:
             found += [
-                _device(place, kind, f"/dev/{tty}", _wheel_settings(root, place, tty, numbers))
+                _device(place, kind, f"/dev/{tty}", _port_settings(root, place, tty, numbers))
                 for tty in ports[place]
             ]
     return found
 
 
-def pasteable(found: Sequence[FoundDevice], sides: dict[str, WheelSettings]) -> str:
-    """Sections to replace those of `station.toml`. A wheel that is set up already keeps its side."""
-    document: dict[str, Any] = {}
-    for device in reversed(found):
-        if device.kind != "serial":
-            document[device.kind] = device.settings
-    ports = [device.settings for device in found if device.kind == "serial" and device.node]
-    ports.sort(key=lambda port: "driver" not in port)
-    chosen = {side: port for side, wheel in sides.items() for port in ports if is_port_of(wheel, port)}
-    for side in sides:
-        free = [port for port in ports if port not in chosen.values() or port.get("driver") == "sutter"]
-        if side not in chosen and free:
-            chosen[side] = free[0]
-    for side, port in sorted(chosen.items()):
-        slots = tomlkit.inline_table()
-        slots.update(sides[side].slots)
-        driver = sides[side].driver if sides[side].driver not in ("hand", "sim") else "fw102c"
-        document.setdefault("wheels", {})[side] = {"driver": driver, **port, "slots": slots}
-    return tomlkit.dumps(document)
-
-
-def is_port_of(wheel: WheelSettings, port: dict[str, str]) -> bool:
-    return port.get("serial_number" if wheel.serial_number else "port") == (wheel.serial_number or wheel.port)
+def is_port_of(source: SourceSettings, port: dict[str, str]) -> bool:
+    return port.get("serial_number" if source.serial_number else "port") == source.address
 
 
 def read(path: Path) -> str:
@@ -103,23 +86,25 @@ def _name(place: Path) -> str:
 
 def _kind(place: Path) -> Kind | None:
     vendor = read(place / "idVendor")
-    if vendor == NIKON_VENDOR:
+    if maker_on_usb(vendor, read(place / "product"), _interface_classes(place)):
         return "camera"
-    if _usb_id(place) in _KINECTS:
+    if _usb_id(place) in _KINECTS or "RealSense" in _name(place):
         return "depth"
     return "serial" if vendor in _SERIAL_VENDORS or (vendor and _ports(place)) else None
+
+
+def _interface_classes(place: Path) -> set[str]:
+    return {read(path) for path in place.glob("*:*/bInterfaceClass")}
 
 
 def _ports(place: Path) -> list[str]:
     return sorted(path.name for pattern in ("*:*/ttyUSB*", "*:*/tty/tty*") for path in place.glob(pattern))
 
 
-def _wheel_settings(root: Path, place: Path, tty: str, numbers: list[str]) -> dict[str, str]:
-    settings, name = {}, _name(place).upper()
-    if _usb_id(place).startswith("1342:"):
-        settings["driver"] = "sutter"
-    elif "FW102" in name or "FW212" in name:
-        settings["driver"] = "fw102c"
+def _port_settings(root: Path, place: Path, tty: str, numbers: list[str]) -> dict[str, str]:
+    named = (driver for word, driver in _DRIVERS_BY_NAME.items() if word in _name(place).upper())
+    driver = next(named, _DRIVERS_BY_VENDOR.get(read(place / "idVendor")))
+    settings = {"driver": driver} if driver else {}
     if (number := read(place / "serial")) and numbers.count(number) == 1:
         return settings | {"serial_number": number}
     links = [link for link in sorted((root / "dev/serial/by-path").glob("*")) if link.resolve().name == tty]
@@ -136,6 +121,6 @@ def _device(place: Path, kind: Kind, node: str, settings: dict[str, str]) -> Fou
         node=node,
         speed_mbit_s=float(speed) if speed[:1].isdigit() else 0.0,
         host_vendor=next(filter(None, (read(parent / "vendor") for parent in place.resolve().parents)), ""),
-        mass_storage=any(read(path) == _MASS_STORAGE for path in place.glob("*:*/bInterfaceClass")),
+        mass_storage=_MASS_STORAGE in _interface_classes(place),
         settings=settings,
     )

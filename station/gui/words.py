@@ -54,12 +54,16 @@ _SETTING_NAMES = {
 }
 _CHOICE_NAMES = {
     "": "Automatic",
-    "gphoto2": "Nikon on USB",
+    "gphoto2": "Nikon, Canon or Sony on USB",
     "fw102c": "Thorlabs FW102C",
     "ifw": "Optec IFW",
     "sutter": "Sutter Lambda",
     "hand": "By hand",
     "kinect": "Kinect v2",
+    "realsense": "RealSense",
+    "firmata": "Arduino (Firmata)",
+    "dmx": "DMX USB Pro",
+    "command": "A program",
     "sim": "Simulated",
     "rotate": "Rotate it by 90°",
     "remove": "Take it off",

@@ -3,19 +3,24 @@
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from analysis.dataset import Dataset
 from analysis.errors import InputError
-from drivers.camera.nikon import NikonCamera
+from drivers.camera.gphoto import GphotoCamera
 from drivers.clock import RealClock
 from drivers.depth.kinect import Kinect
+from drivers.depth.realsense import RealSense
 from drivers.errors import DeviceSetting, DeviceSetupError
-from drivers.lamps.bank import Outlet
+from drivers.lamps.bank import DIMMED, SWITCHED, Bank, Outlet
+from drivers.lamps.command import Commands, Program
+from drivers.lamps.dmx import DmxUsbPro
+from drivers.lamps.firmata import Firmata
 from drivers.lamps.hand import HandLamps
+from drivers.lamps.serial_bank import SerialBank
 from drivers.line import Address
 from drivers.protocols import Ask, Camera, DepthCamera, Positioner
 from drivers.wheels.controller import Controller, SerialWheel
@@ -42,7 +47,7 @@ class Site:
 def _gphoto2(site: Site, names: list[str]) -> list[Camera]:
     camera = site.settings.camera
     return [
-        NikonCamera(
+        GphotoCamera(
             site.ask,
             port=camera.port,
             model=camera.model,
@@ -68,9 +73,35 @@ def _hand_wheels(site: Site, names: list[str]) -> list[Positioner]:
     return [HandWheel(settings.title(name), settings.wheels[name].slots, site.ask) for name in names]
 
 
-def _hand_lamps(site: Site, names: list[str]) -> list[Positioner]:
-    bank = HandLamps(site.ask)
-    return [bank.lamp(Outlet(name)) for name in names]
+def _lamps(bank_for: Callable[[Site, list[str]], Bank], site: Site, names: list[str]) -> list[Positioner]:
+    settings = site.settings
+    lamps: dict[str, Positioner] = {}
+    for shared in (group for group in settings.controllers if group[0] in names):
+        bank = bank_for(site, shared)
+        lamps |= {name: bank.lamp(_outlet(settings, name)) for name in shared}
+    return [lamps[name] for name in names]
+
+
+def _outlet(settings: Settings, name: str) -> Outlet:
+    lamp = settings.lamps[name]
+    has_levels = any(len(source.states) > 1 for source in settings.lighting.lamps if source.name == name)
+    dimmed = {"firmata": lamp.dimmable, "hand": has_levels}.get(lamp.driver, True)
+    return Outlet(name, settings.outlet(name), DIMMED if dimmed else SWITCHED, lamp.active_low, lamp.settle_s)
+
+
+def _serial_bank(kind: type[SerialBank], site: Site, names: list[str]) -> Bank:
+    first = site.settings.lamps[names[0]]
+    title = "Lamp controller" if names[1:] else site.settings.title(names[0])
+    return kind(title, Address(first.serial_number, first.port))
+
+
+def _commands(site: Site, names: list[str]) -> Bank:
+    """A lamp without a command of its own has that of the lamp before it."""
+    programs, program = {}, Program(())
+    for name in names:
+        lamp = site.settings.lamps[name]
+        programs[name] = program = Program(lamp.command, lamp.timeout_s) if lamp.command else program
+    return Commands(programs, site.folder)
 
 
 DRIVERS: dict[str, dict[str, Callable[[Site, list[str]], Any]]] = {
@@ -81,9 +112,15 @@ DRIVERS: dict[str, dict[str, Callable[[Site, list[str]], Any]]] = {
         "sutter": partial(_serial_wheels, Sutter),
         "hand": _hand_wheels,
     },
-    "lamps": {"hand": _hand_lamps},
+    "lamps": {
+        "firmata": partial(_lamps, partial(_serial_bank, Firmata)),
+        "dmx": partial(_lamps, partial(_serial_bank, DmxUsbPro)),
+        "command": partial(_lamps, _commands),
+        "hand": partial(_lamps, lambda site, names: HandLamps(site.ask)),
+    },
     "depth": {
         "kinect": lambda site, names: [Kinect(site.settings.depth.serial_number)],
+        "realsense": lambda site, names: [RealSense(site.settings.depth.serial_number)],
         "none": lambda site, names: [None],
     },
 }
@@ -107,12 +144,13 @@ def connect(
         )
     with ExitStack() as stack:
         site = Site(folder, settings, operator.ask)
-        sim = (
-            stack.enter_context(simulated_devices(folder, settings, operator)) if settings.simulated else None
+        simulated = simulated_devices(
+            folder, settings, operator, lambda wired: sources_of(replace(site, settings=wired))
         )
+        sim = stack.enter_context(simulated) if settings.simulated else None
         cameras: dict[str, Any] = {"camera": sim.camera, "depth": sim.depth} if sim else {}
         cameras |= built(site, "camera") | built(site, "depth")
-        sources = (sim.sources if sim else {}) | built(site, "wheels") | built(site, "lamps")
+        sources: dict[str, Any] = (sim.sources if sim else {}) | sources_of(site)
         clock, hands = (sim.clock, sim.hands) if sim else (RealClock(), Hands(operator))
         for key, device in (given or {}).items():
             section, _, name = key.partition(".")
@@ -128,6 +166,10 @@ def _require_a_place(settings: Settings, key: str) -> None:
     known = ["camera", *lights, *["depth"] * (settings.depth.driver != "none")]
     if key not in known:
         raise InputError(f"The settings describe no device {key!r}.", f"Use {', '.join(known)}.")
+
+
+def sources_of(site: Site) -> dict[str, Positioner]:
+    return built(site, "wheels") | built(site, "lamps")
 
 
 def built(site: Site, section: str) -> dict[str, Any]:

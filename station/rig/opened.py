@@ -1,5 +1,8 @@
 """The opened rig: it reaches a requested state, confirms it, and reconnects when a device fails."""
 
+import signal
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -43,10 +46,35 @@ def open_rig(
 ) -> Iterator["OpenRig"]:
     with (
         logged(folder, job),
+        _signals_unwinding(),
         connect(folder, settings, operator, given) as devices,
         OpenRig(devices, settings, operator) as rig,
     ):
         yield rig
+
+
+@contextmanager
+def _signals_unwinding() -> Iterator[None]:
+    """`kill` and a closed terminal would end the program at once, and leave the lamps burning."""
+    fatal = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL]
+    with ExitStack() as stack:
+        for each in fatal if threading.current_thread() is threading.main_thread() else ():
+            stack.callback(signal.signal, each, signal.signal(each, lambda number, _: sys.exit(128 + number)))
+        yield
+
+
+def undimmable(settings: Settings, lamp: str, levels: range) -> DeviceSetupError | None:
+    """If a mixture asks a lamp for a level that it lacks."""
+    for condition in settings.conditions:
+        share = settings.positions(condition).levels.get(lamp, 1)
+        if share < 1 and _level(levels, share) in (levels[0], levels[-1]):
+            problem = f"it cannot be dimmed to the {100 * share:g}% that {condition} asks for."
+            return DeviceSetupError(settings.title(lamp), problem, "Give it another level, or on or off.")
+    return None
+
+
+def _level(levels: range, share: float) -> int:
+    return levels[round(share * (len(levels) - 1))]
 
 
 class OpenRig:
@@ -101,6 +129,12 @@ class OpenRig:
 
     def light(self, condition: str) -> None:
         self._retrying(lambda: self._move(self.settings.positions(condition)))
+
+    def reconnect_lights(self, error: DeviceError, retry: int) -> None:
+        """After a failure that only the frames have shown."""
+        error.section = error.section or f"lamps.{next(iter(self.settings.lamps))}"
+        self._close("lights")
+        self._back_off(error, retry)
 
     def focus(self, steps: int) -> None:
         """Stand the lens this far from its near stop, always arriving from the near side."""
@@ -199,7 +233,8 @@ class OpenRig:
     def _move(self, positions: Positions) -> None:
         with self._using("lights"):
             wanted = positions.slots | {
-                name: self._level(name, positions.levels.get(name, 0)) for name in self.settings.lamps
+                name: _level(self.source_infos[name].positions, positions.levels.get(name, 0))
+                for name in self.settings.lamps
             }
             before, self._standing = self._standing, {}
             moving = [name for name in wanted if wanted[name] != before.get(name)]
@@ -214,11 +249,6 @@ class OpenRig:
             if positions.slots.keys() & moving:
                 self.devices.clock.sleep(self.settings.capture.settle_s)
             self._standing = wanted
-
-    def _level(self, lamp: str, share: float) -> int:
-        """As the lamp numbers its levels."""
-        levels = self.source_infos[lamp].positions
-        return levels[round(share * (len(levels) - 1))]
 
     def _require(self, name: str, wanted: int, found: int | None, when: str) -> None:
         if found not in (wanted, None):
@@ -240,12 +270,8 @@ class OpenRig:
                 raise DeviceSetupError(
                     settings.title(name), problem, ("Correct its ", DeviceSetting("slots"), ".")
                 )
-            return
-        for condition in settings.conditions:
-            share = settings.positions(condition).levels.get(name, 1)
-            if share < 1 and self._level(name, share) in (positions[0], positions[-1]):
-                problem = f"it cannot be dimmed to the {100 * share:g}% that {condition} asks for."
-                raise DeviceSetupError(settings.title(name), problem, "Give it another level, or on or off.")
+        elif refusal := undimmable(settings, name, positions):
+            raise refusal
 
     def _drive_focus(self, steps: int) -> None:
         if steps == self._focus_steps:
@@ -261,19 +287,21 @@ class OpenRig:
             self.devices.camera.end_preview()
 
     def _retrying(self, attempt: Callable[[], Result]) -> Result:
-        retries = self.settings.capture.retries
-        for retry in range(retries):
+        for retry in range(self.settings.capture.retries):
             try:
                 return attempt()
             except DeviceSetupError:
                 raise
             except DeviceError as error:
-                event = Reconnecting.after(error, retry + 1, retries)
-                logger.warning("%s", event.text)
-                self.operator.notify(event)
-                self.devices.clock.sleep(min(0.25 * (2**retry - 1), _LONGEST_BACKOFF_S))
-                self.operator.checkpoint()
+                self._back_off(error, retry)
         return attempt()
+
+    def _back_off(self, error: DeviceError, retry: int) -> None:
+        event = Reconnecting.after(error, retry + 1, self.settings.capture.retries)
+        logger.warning("%s", event.text)
+        self.operator.notify(event)
+        self.devices.clock.sleep(min(0.25 * (2**retry - 1), _LONGEST_BACKOFF_S))
+        self.operator.checkpoint()
 
     @contextmanager
     def _using(self, part: Part) -> Iterator[None]:

@@ -1,8 +1,9 @@
 """All that the station knows of the simulator, which it loads only for a simulated dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from station.settings.writing import Changes
 if TYPE_CHECKING:
     from drivers.sim.rig import Rig
 
+Build = Callable[[Settings], dict[str, Positioner]]
 STATE_NAME = "simulator.json"
 _DNG_HEADER_BYTES = 4096
 _COMPILING_S = 60.0
@@ -60,7 +62,10 @@ def strip_paint(folder: Path, settings: Settings, scene: str) -> None:
 
 
 @contextmanager
-def simulated_devices(folder: Path, settings: Settings, operator: Operator) -> Iterator[Devices]:
+def simulated_devices(
+    folder: Path, settings: Settings, operator: Operator, build: Build
+) -> Iterator[Devices]:
+    """Over the wire, `build` makes the real drivers of the wheels and lamps."""
     from drivers.sim.mocks import SimCamera, SimDepthCamera, SimLamp, SimWheel
 
     rig = simulated_rig(folder, settings)
@@ -69,33 +74,40 @@ def simulated_devices(folder: Path, settings: Settings, operator: Operator) -> I
     sources |= {name: SimLamp(rig, name) for name in settings.lamps}
     with ExitStack() as stack:
         if settings.simulator.wire:
-            camera, sources = stack.enter_context(_wired(rig.spec, folder / STATE_NAME, operator.ask))
+            camera, sources = stack.enter_context(_wired(folder, settings, operator.ask, build))
         yield Devices(camera, sources, SimDepthCamera(rig), rig.clock, SimulatedHands(operator, rig))
 
 
 @contextmanager
-def _wired(spec: state.RigSpec, state_file: Path, ask: Ask) -> Iterator[tuple[Camera, dict[str, Positioner]]]:
-    """The real drivers, on an emulated D300 with an FW102C on the left and an IFW on the right."""
-    from drivers.camera.nikon import NikonCamera
-    from drivers.line import Address
-    from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
-    from drivers.wheels.controller import SerialWheel
-    from drivers.wheels.fw102c import Fw102c
-    from drivers.wheels.ifw import Ifw
+def _wired(
+    folder: Path, settings: Settings, ask: Ask, build: Build
+) -> Iterator[tuple[Camera, dict[str, Positioner]]]:
+    """The real drivers, on an emulated D300. Wheels are FW102Cs and IFWs in turn, and lamps are on DMX."""
+    from drivers.camera.gphoto import GphotoCamera
+    from drivers.sim.wire.emulators import Model, emulate
 
+    spec = rig_spec(settings)
+    wheels: Iterator[Model] = cycle(("fw102c", "ifw"))
+    models: list[Model] = [next(wheels) if name in settings.wheels else "dmx" for name in settings.sources]
     with ExitStack() as stack:
-        emulators = stack.enter_context(emulate(spec, state_file, ("fw102c", "ifw")))
-        camera = NikonCamera(
+        emulators = stack.enter_context(emulate(spec, folder / STATE_NAME, models))
+        camera = GphotoCamera(
             ask,
-            port=emulators.camera_port,
-            model=CAMERA_MODEL,
+            port=emulators.camera.port,
+            model=emulators.camera.model,
             timeout_s=_COMPILING_S + _RENDERING_S_PER_PIXEL * spec.width * spec.height,
             frame_bytes=2 * spec.width * spec.height + _DNG_HEADER_BYTES,
         )
-        sources: dict[str, Positioner] = {
-            "left": SerialWheel("Left wheel", Fw102c("Left wheel", Address(port=emulators.left_port))),
-            "right": SerialWheel("Right wheel", Ifw("Right wheel", Address(port=emulators.right_port))),
-        }
+        values = settings.model_dump(include={"wheels", "lamps", "conditions"})
+        for name, source in (values["wheels"] | values["lamps"]).items():
+            source |= {
+                "driver": emulators.drivers[name],
+                "port": emulators.ports[name],
+                "serial_number": "",
+                "options": {},
+            }
+            del source["channel"]
+        sources = build(Settings(**values))
         stack.callback(camera.close)
         for device in sources.values():
             stack.callback(device.close)

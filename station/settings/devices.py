@@ -10,7 +10,7 @@ from station.settings.section import DeviceSettings, Section
 class CameraSettings(DeviceSettings):
     DRIVERS = ("gphoto2", "sim")
 
-    driver: str = Field("gphoto2", description="gphoto2 for a Nikon on USB.")
+    driver: str = Field("gphoto2", description="gphoto2 for a Nikon, Canon EOS or Sony Alpha on USB.")
     port: str = Field("", description="Leave empty to use the only camera that is plugged in.")
     model: str = Field("", description="libgphoto2's name for the body, only for a port that is not USB.")
     focus: Literal["motor", "hand"] = Field("motor", description="motor, or hand for a lens without one.")
@@ -27,10 +27,10 @@ class CameraSettings(DeviceSettings):
 
 
 class DepthSettings(DeviceSettings):
-    DRIVERS = ("kinect", "none", "sim")
+    DRIVERS = ("kinect", "realsense", "none", "sim")
 
-    driver: str = Field("kinect", description="kinect, or none without one.")
-    serial_number: str = Field("", description="Leave empty to use the only Kinect that is plugged in.")
+    driver: str = Field("kinect", description="kinect, realsense, or none without one.")
+    serial_number: str = Field("", description="Leave empty to use the only one that is plugged in.")
     frames: int = Field(30, ge=1, le=1000, description="Frames averaged into one depth map.")
     warm_up_s: float = Field(
         600, ge=0, description="Streaming time before measuring; depth drifts while cold."
@@ -44,4 +44,4 @@ class SimulatorSettings(Section):
         "modern", description="modern, or d300, which clips noise at black and saturates early."
     )
     seed: int = Field(0, ge=0, description="The same seed gives the same scenes and the same noise.")
-    wire: bool = Field(False, description="Run the real camera and wheel drivers against emulators.")
+    wire: bool = Field(False, description="Run the real camera, wheel and lamp drivers against emulators.")

@@ -48,10 +48,10 @@ def new_settings_text(values: dict[str, Any]) -> str:
         for number, (name, source) in enumerate(sources.items()):
             in_full = kind == "wheels" or number == 0
             brief = {"driver": source.driver} | source.model_dump(exclude_defaults=True)
-            table = _described(source, {}) if in_full else _item(brief, 1)
+            table = _described(source, {}) if in_full else toml_item(brief, 1)
             document.setdefault(kind, tomlkit.table(is_super_table=True)).add(name, table)
     if settings.conditions:
-        document.add("conditions", _item(settings.conditions, 1))
+        document.add("conditions", toml_item(settings.conditions, 1))
     return tomlkit.dumps(document)
 
 
@@ -80,7 +80,7 @@ def _described(section: BaseModel, stated: dict[str, Any]) -> Any:
         elif name != "options" or value:
             table.add(tomlkit.comment(field.description or name))
             unset = name == "conditions" and name not in stated
-            table.add(*([tomlkit.comment("conditions = [...]")] if unset else [name, _item(value, 0)]))
+            table.add(*([tomlkit.comment("conditions = [...]")] if unset else [name, toml_item(value, 0)]))
     return table
 
 
@@ -102,13 +102,13 @@ def _apply(document: MutableMapping[str, Any], changes: Changes) -> None:
         if value is None:
             table.pop(name, None)
         else:
-            table[name] = _item(value, 2 + (parts[0] in ("wheels", "lamps")) - len(parts))
+            table[name] = toml_item(value, 2 + (parts[0] in ("wheels", "lamps")) - len(parts))
 
 
-def _item(value: Any, headed_levels: int) -> Any:
+def toml_item(value: Any, headed_levels: int) -> Any:
     """Tables below the first `headed_levels` stand on one line."""
     if not isinstance(value, dict):
         return value
     table = tomlkit.table() if headed_levels > 0 else tomlkit.inline_table()
-    table.update({key: _item(inner, headed_levels - 1) for key, inner in value.items()})
+    table.update({key: toml_item(inner, headed_levels - 1) for key, inner in value.items()})
     return table

@@ -70,7 +70,7 @@ def test_over_the_wire_a_camera_that_drops_out_is_reconnected(pilot, paused):
     devices = pilot.workspace.devices
     devices.changed.connect(lambda: states.append(devices.states["camera"].text))
     children = psutil.Process(pilot.window.lanes.rig.pid).children()
-    [camera] = [child for child in children if "drivers.camera.session:Session" in child.cmdline()]
+    [camera] = [child for child in children if "drivers.camera.tether:Tether" in child.cmdline()]
     camera.kill()
     pilot.click("Resume")
     assert_finished(pilot, station, kept)

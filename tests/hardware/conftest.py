@@ -1,4 +1,6 @@
 import json
+import re
+import sys
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -6,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from drivers.camera.nikon import NikonCamera
+from drivers.camera.gphoto import GphotoCamera
 from drivers.depth.realsense import RealSense
 from drivers.protocols import Exposure
+from drivers.sim.mocks import SimLamp
+from drivers.sim.presets import Lamp
 from drivers.sim.rig import Rig
 from drivers.sim.state import RigSpec
-from drivers.sim.wire.emulators import CAMERA_MODEL, emulate
+from drivers.sim.wire.emulators import emulate
 from station.rig.build import Site, built
 from station.settings.schema import Settings
 
@@ -41,7 +45,7 @@ def compiled_renderer():
 
 @pytest.fixture
 def start_emulators(cleanup, rig, state_file):
-    return lambda *options: cleanup.enter_context(emulate(rig.spec, state_file, *options))
+    return lambda *options, **named: cleanup.enter_context(emulate(rig.spec, state_file, *options, **named))
 
 
 @pytest.fixture
@@ -55,9 +59,12 @@ def prompts():
 
 
 @pytest.fixture
-def nikon_on(cleanup, prompts):
+def camera_on(cleanup, prompts, monkeypatch):
     def build(emulators, **options):
-        camera = NikonCamera(prompts.append, port=emulators.camera_port, model=CAMERA_MODEL, **options)
+        monkeypatch.setattr("drivers.camera.gphoto.WORKER", emulators.camera.worker)
+        camera = GphotoCamera(
+            prompts.append, port=emulators.camera.port, model=emulators.camera.model, **options
+        )
         return cleanup.enter_context(closing(camera))
 
     return build
@@ -68,12 +75,53 @@ def wheels_on(cleanup, prompts):
     """Both wheels, unopened, as the station builds them from its settings."""
 
     def build(emulators, model):
-        ports = {"left": emulators.left_port, "right": emulators.right_port}
+        ports = {"left": emulators.ports["left"], "right": emulators.ports["right"]}
         settings = Settings(
             wheels={side: {"driver": model.split()[0], "port": ports[side]} for side in ports}
         )
         wheels = built(Site(Path(), settings, prompts.append), "wheels").values()
         return [cleanup.enter_context(closing(wheel)) for wheel in wheels]
+
+    return build
+
+
+LAMPS = ("a", "b", "c")
+SWITCH = "import sys, pathlib; pathlib.Path(sys.argv[1] + '.level').write_text(sys.argv[2])"
+
+
+@pytest.fixture
+def lamp_rig(tmp_path):
+    return Rig(RigSpec(96, 64, sources=tuple(map(Lamp, LAMPS))), tmp_path / "lamps.json")
+
+
+@pytest.fixture
+def lamp_emulators(cleanup, lamp_rig, tmp_path):
+    return lambda driver: cleanup.enter_context(emulate(lamp_rig.spec, tmp_path / "lamps.json", [driver] * 3))
+
+
+@pytest.fixture
+def lamps_on(cleanup, lamp_rig, lamp_emulators, tmp_path):
+    """Three unopened lamps, of which only the first states its controller, and a way to see their levels."""
+
+    def obey(instruction):
+        lamp_rig.move(**{name: float(name in re.findall(r"\w+", instruction)) for name in LAMPS})
+
+    def shining():
+        by_program = {file.stem: int(file.read_text()) / 255 for file in tmp_path.glob("*.level")}
+        return tuple(by_program.get(name, lamp_rig.position(name)) for name in LAMPS)
+
+    def build(driver, emulators=None, **first):
+        if driver == "mock":
+            return [SimLamp(lamp_rig, name) for name in LAMPS], shining
+        if driver in ("dmx", "firmata"):
+            first.setdefault("port", (emulators or lamp_emulators(driver)).ports["a"])
+        elif driver == "command":
+            first.setdefault("command", [sys.executable, "-Sc", SWITCH, "{name}", "{level}"])
+        settings = Settings(
+            lamps={name: {"driver": driver} | (first if name == "a" else {}) for name in LAMPS}
+        )
+        lamps = built(Site(tmp_path, settings, obey), "lamps").values()
+        return [cleanup.enter_context(closing(lamp)) for lamp in lamps], shining
 
     return build
 

@@ -13,11 +13,11 @@ import tifffile
 
 from analysis.raw.mosaic import decode_mosaic
 from benchmarks.soak import SPEC, light_in
-from drivers.camera import choices, inbox, nikon
-from drivers.camera.audit import ReleaseCounter
-from drivers.camera.bodies import BODIES, OTHER_NIKON, body_of
+from drivers.camera import choices, gphoto, inbox
+from drivers.camera.freshness import Freshness
+from drivers.camera.gphoto import GphotoCamera
 from drivers.camera.link import Refusal
-from drivers.camera.nikon import NikonCamera
+from drivers.camera.nikon import NIKON
 from drivers.camera.tags import Tags, read_tags
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import Exposure, Power
@@ -44,7 +44,7 @@ def light_of(file):
 
 
 def test_snapshot_settings_are_replaced_whatever_the_locale_and_home_is_untouched(
-    emulators, nikon_on, tmp_path, monkeypatch
+    emulators, camera_on, tmp_path, monkeypatch
 ):
     home = tmp_path / "home"
     (home / ".gphoto").mkdir(parents=True)
@@ -53,7 +53,7 @@ def test_snapshot_settings_are_replaced_whatever_the_locale_and_home_is_untouche
     for name, value in {"HOME": home, "XDG_CONFIG_HOME": home, "LANGUAGE": "de", "LC_ALL": "C.UTF-8"}.items():
         monkeypatch.setenv(name, str(value))
     before = emulators.camera_properties()
-    camera = ready(nikon_on(emulators))
+    camera = ready(camera_on(emulators))
     forced = {p.PROGRAM: 1, p.QUALITY: 4, 0x5005: 4, 0xD016: 0, 0xD149: 1, 0xD14E: 3, 0x5018: 1}
     forced |= dict.fromkeys((p.AUTO_ISO, 0xD06B, 0xD070, 0xD0C0), 0)
     assert all(before[code] != value for code, value in forced.items())
@@ -66,10 +66,10 @@ def test_snapshot_settings_are_replaced_whatever_the_locale_and_home_is_untouche
     assert [path.read_text() for path in home.rglob("*") if path.is_file()] == [theirs]
 
 
-def test_every_refused_setting_is_named_at_once(emulators, nikon_on):
+def test_every_refused_setting_is_named_at_once(emulators, camera_on):
     emulators.set_on_camera(p.PROGRAM, 3, writable=False)
     emulators.set_on_camera(p.AUTO_ISO, 1, writable=False)
-    camera = nikon_on(emulators)
+    camera = camera_on(emulators)
     with pytest.raises(DeviceSetupError, match=r"mode dial to M; switch ISO sensitivity auto control off"):
         camera.open()
     assert camera.power() == Power(80, on_mains=True)
@@ -84,8 +84,8 @@ def test_every_refused_setting_is_named_at_once(emulators, nikon_on):
         ("repeated frame", "release 1 when 2 was due"),
     ],
 )
-def test_a_fault_is_reported_and_leaves_no_frame_behind(emulators, nikon_on, rig, fault, complaint):
-    camera = ready(nikon_on(emulators))
+def test_a_fault_is_reported_and_leaves_no_frame_behind(emulators, camera_on, rig, fault, complaint):
+    camera = ready(camera_on(emulators))
     assert light_of(camera.capture()) == "W1W2"
     if fault == "hang":
         camera._timeout_s = 1
@@ -96,12 +96,12 @@ def test_a_fault_is_reported_and_leaves_no_frame_behind(emulators, nikon_on, rig
     assert not isinstance(raised.value, DeviceSetupError)
     rig.move(left=2, right=2)
     camera.close()
-    file = ready(nikon_on(emulators)).capture()  # A new driver, which knows no shutter count to expect.
+    file = ready(camera_on(emulators)).capture()  # A new driver, which knows no shutter count to expect.
     assert (light_of(file), file.shutter_count) == ("YG", rig.reload().shutter_count)
 
 
-def test_a_link_that_drops_while_emptying_the_memory_is_not_taken_for_an_empty_memory(emulators, nikon_on):
-    camera = ready(nikon_on(emulators))
+def test_a_link_that_drops_while_emptying_the_memory_is_not_taken_for_an_empty_memory(emulators, camera_on):
+    camera = ready(camera_on(emulators))
     for attempt in (camera.capture, camera.open):
         emulators.inject("dropped link")
         with pytest.raises(DeviceError, match="USB cable"):
@@ -113,17 +113,22 @@ def test_the_file_of_a_lost_connections_release_is_not_taken_for_ours(monkeypatc
     """It comes first and passes every other check. Ours would then be filed under the next light."""
     events = [(gp.GP_EVENT_FILE_ADDED, SimpleNamespace(name="a.nef")), (gp.GP_EVENT_CAPTURE_COMPLETE, None)]
     link = Mock(operate=Mock(side_effect=Refusal("", "", "", gp.GP_ERROR)))
-    coming = list(events)
+    coming = []
+    link.trigger = lambda: coming.extend(events)
     link.next_event = lambda timeout_ms: coming.pop(0) if coming else (gp.GP_EVENT_TIMEOUT, None)
     monkeypatch.setattr(
-        inbox, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: coming.extend(events))
+        inbox,
+        "time",
+        SimpleNamespace(
+            monotonic=time.monotonic, sleep=lambda pause_s: coming.extend(events * (pause_s > 0))
+        ),
     )
     with pytest.raises(DeviceError, match="gave 2 files"):
-        inbox.Inbox(link).release(60)
+        inbox.Inbox(link, NIKON.habits).release(link.trigger, 0.5, 60)
 
 
-def test_a_busy_body_and_an_extra_jpeg_cost_nothing(emulators, nikon_on):
-    camera = ready(nikon_on(emulators))
+def test_a_busy_body_and_an_extra_jpeg_cost_nothing(emulators, camera_on):
+    camera = ready(camera_on(emulators))
     counts = []
     for fault in ("busy", "extra JPEG", "extra JPEG"):
         emulators.inject(fault)
@@ -132,19 +137,19 @@ def test_a_busy_body_and_an_extra_jpeg_cost_nothing(emulators, nikon_on):
     assert emulators.struck().total() == 3
 
 
-def test_a_body_switched_to_jpeg_is_caught_and_switched_back(emulators, nikon_on):
-    camera = ready(nikon_on(emulators))
+def test_a_body_switched_to_jpeg_is_caught_and_switched_back(emulators, camera_on):
+    camera = ready(camera_on(emulators))
     camera.preview()
     emulators.set_on_camera(p.QUALITY, 2, writable=True)
     camera._timeout_s = 2
     with pytest.raises(DeviceError, match="no RAW file|did not finish"):  # noqa: RUF043
         camera.capture()
     camera.close()
-    assert ready(nikon_on(emulators)).capture().suffix == ".dng"
+    assert ready(camera_on(emulators)).capture().suffix == ".dng"
 
 
-def test_the_camera_process_keeps_no_frames(start_emulators, nikon_on, compiled_renderer):
-    camera = ready(nikon_on(start_emulators(("fw102c", "fw102c"), Timings(file_bytes=10_000_000))))
+def test_the_camera_process_keeps_no_frames(start_emulators, camera_on, compiled_renderer):
+    camera = ready(camera_on(start_emulators(("fw102c", "fw102c"), Timings(file_bytes=10_000_000))))
     child, resident = psutil.Process(camera.child.pid), []
     for _ in range(15):
         assert len(camera.capture().data) == 10_000_000
@@ -153,10 +158,10 @@ def test_the_camera_process_keeps_no_frames(start_emulators, nikon_on, compiled_
 
 
 def test_a_body_is_rested_between_frames_and_an_exposure_cut_off_is_waited_out(
-    emulators, nikon_on, monkeypatch
+    emulators, camera_on, monkeypatch
 ):
-    camera, rests_s = ready(nikon_on(emulators, pause_s=500)), []
-    monkeypatch.setattr(nikon, "time", SimpleNamespace(monotonic=lambda: 7.0, sleep=rests_s.append))
+    camera, rests_s = ready(camera_on(emulators, pause_s=500)), []
+    monkeypatch.setattr(gphoto, "time", SimpleNamespace(monotonic=lambda: 7.0, sleep=rests_s.append))
     camera.capture()
     camera.capture()
     camera.child.kill()
@@ -166,8 +171,8 @@ def test_a_body_is_rested_between_frames_and_an_exposure_cut_off_is_waited_out(
     assert rests_s == [0, 500, 500, EXPOSURE.exposure_s]
 
 
-def test_a_segfault_costs_a_reconnect(emulators, nikon_on):
-    camera = ready(nikon_on(emulators))
+def test_a_segfault_costs_a_reconnect(emulators, camera_on):
+    camera = ready(camera_on(emulators))
     camera.preview()
     os.kill(camera.child.pid, signal.SIGSEGV)
     with pytest.raises(DeviceError, match="Segmentation fault"):
@@ -176,9 +181,9 @@ def test_a_segfault_costs_a_reconnect(emulators, nikon_on):
     assert emulators.camera_properties()[p.LIVE_VIEW] == 0
 
 
-def test_a_slow_lens_moves_once_and_live_view_ends(start_emulators, nikon_on, rig):
+def test_a_slow_lens_moves_once_and_live_view_ends(start_emulators, camera_on, rig):
     emulators = start_emulators(("fw102c", "fw102c"), Timings(focus_steps_per_s=700))
-    camera = ready(nikon_on(emulators))
+    camera = ready(camera_on(emulators))
     rig.update(focus_steps=100)
     camera.home_focus()
     camera.move_focus(1000)
@@ -186,9 +191,9 @@ def test_a_slow_lens_moves_once_and_live_view_ends(start_emulators, nikon_on, ri
     assert emulators.camera_properties()[p.LIVE_VIEW] == 0
 
 
-def test_a_focus_position_past_the_end_stop_is_refused(emulators, nikon_on):
+def test_a_focus_position_past_the_end_stop_is_refused(emulators, camera_on):
     with pytest.raises(DeviceSetupError, match="end stop"):
-        ready(nikon_on(emulators)).move_focus(40_000)
+        ready(camera_on(emulators)).move_focus(40_000)
 
 
 @pytest.mark.parametrize(
@@ -199,10 +204,10 @@ def test_a_focus_position_past_the_end_stop_is_refused(emulators, nikon_on):
         (p.LIVE_VIEW_BLOCKERS, 256, "live view"),
     ],
 )
-def test_a_lens_that_cannot_be_driven_is_focused_by_hand(emulators, nikon_on, prompts, code, value, reason):
+def test_a_lens_that_cannot_be_driven_is_focused_by_hand(emulators, camera_on, prompts, code, value, reason):
     emulators.set_on_camera(code, value, writable=False)
     emulators.inject("no focus motor")
-    camera = ready(nikon_on(emulators))
+    camera = ready(camera_on(emulators))
     assert camera.capture().shutter_count == 1
     camera.home_focus()
     camera.move_focus(0)
@@ -212,8 +217,8 @@ def test_a_lens_that_cannot_be_driven_is_focused_by_hand(emulators, nikon_on, pr
     assert emulators.camera_properties()[p.LIVE_VIEW] == 0
 
 
-def test_hand_focusing_never_starts_live_view(emulators, nikon_on, prompts, rig):
-    camera, before = ready(nikon_on(emulators, hand_focus=True)), rig.reload().focus_steps
+def test_hand_focusing_never_starts_live_view(emulators, camera_on, prompts, rig):
+    camera, before = ready(camera_on(emulators, hand_focus=True)), rig.reload().focus_steps
     camera.move_focus(-50)
     assert "nearer" in prompts[0]
     assert (rig.reload().focus_steps, emulators.camera_properties()[0xD1A0]) == (before, 0)
@@ -223,12 +228,12 @@ def test_usb_autodetection_reaches_the_virtual_camera(tmp_path, monkeypatch):
     """It has the USB ID of a D750, and once connected admits to being something else."""
     (tmp_path / "DCIM").mkdir()
     monkeypatch.setenv("VCAMERADIR", str(tmp_path))
-    with closing(NikonCamera(print)) as camera:
-        with pytest.raises(DeviceSetupError, match="The GP VC is not a Nikon"):
+    with closing(GphotoCamera(print)) as camera:
+        with pytest.raises(DeviceSetupError, match="The GP VC is by none of Nikon, Canon, Sony"):
             camera.open()
         assert camera.power().battery_percent is not None
     with (
-        closing(NikonCamera(print, port="usb:250,250")) as camera,
+        closing(GphotoCamera(print, port="usb:250,250")) as camera,
         pytest.raises(DeviceError, match="None was"),
     ):
         camera.open()
@@ -249,20 +254,21 @@ def test_a_tiff_is_not_taken_for_a_raw_file(tmp_path):
 
 
 def test_the_count_may_jump_after_a_reconnect_but_never_repeat():
-    counter = ReleaseCounter()
+    counter = Freshness()
     for count in (10, 11, None, 12):
-        counter.check(count)
+        counter.check(b"", count)
     with pytest.raises(DeviceError, match="14 when 13"):
-        counter.check(14)
+        counter.check(b"", 14)
     counter.allow_gap()
     with pytest.raises(DeviceError, match="14 when 15"):
-        counter.check(14)
+        counter.check(b"", 14)
     counter.allow_gap()
-    counter.check(20)
+    counter.check(b"", 20)
 
 
-def test_choices_and_bodies():
-    listed = choices.numbers(["10/25", "25/10", "30", "x 200", "Bulb", "65535/65535", "f/5.6", "f/0", "1/0"])
-    assert listed == {"10/25": 0.4, "25/10": 2.5, "30": 30, "f/5.6": 5.6}
-    assert (choices.nearest(listed, 2.51), choices.nearest(listed, 2)) == ("25/10", None)
-    assert (body_of("Z 6"), body_of("D300S")) == (BODIES["Z6"], OTHER_NIKON)
+def test_choices_are_read_as_numbers():
+    dial = NIKON.dials[0]
+    texts = ["10/25", "25/10", "x 200", "Bulb", "65535/65535", "f/5,6", "f/0", "1/0", "0.0166s", "0.0001s"]
+    listed = choices.numbers(texts, dial)
+    assert listed == {"10/25": 0.4, "25/10": 2.5, "f/5,6": 5.6, "0.0166s": 0.0166}
+    assert (choices.nearest(listed, 2.51, dial), choices.nearest(listed, 2, dial)) == ("25/10", None)

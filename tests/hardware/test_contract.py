@@ -12,19 +12,29 @@ from drivers.depth.measure import measure_depth
 from drivers.errors import DeviceError, DeviceSetupError
 from drivers.protocols import Exposure
 from drivers.sim.mocks import SimCamera, SimDepthCamera, SimWheel
+from drivers.sim.wire.cameras import BODIES
 from drivers.wheels.hand import HandWheel
 
 
-@pytest.fixture(params=["mock", "nikon"])
-def camera(request, rig, nikon_on):
-    return SimCamera(rig) if request.param == "mock" else nikon_on(request.getfixturevalue("emulators"))
+@pytest.fixture(params=["mock", *BODIES])
+def camera(request, rig, start_emulators, camera_on, compiled_renderer):
+    return (
+        SimCamera(rig) if request.param == "mock" else camera_on(start_emulators(body=BODIES[request.param]))
+    )
+
+
+def follows(later, earlier):
+    """By the shutter count, on a body that tells it."""
+    return later.data != earlier.data and later.shutter_count == (
+        earlier.shutter_count and earlier.shutter_count + 1
+    )
 
 
 @pytest.fixture(params=["mock", "hand", "fw102c", "ifw", "sutter", "sutter 10-2"])
 def wheels(request, rig, start_emulators, wheels_on):
     def turned_by_hand(side):
         def obey(instruction):
-            rig.update(**{f"{side}_slot": int(instruction.split("slot ")[1].split()[0])})
+            rig.move(**{side: int(instruction.split("slot ")[1].split()[0])})
 
         return HandWheel(side, {"O": 1, "Y": 2, "W1": 3, "N": 4}, obey)
 
@@ -35,10 +45,14 @@ def wheels(request, rig, start_emulators, wheels_on):
     return wheels_on(start_emulators((request.param,) * 2), request.param)
 
 
-@pytest.fixture(params=["mock", "kinect"])
-def depth(request, rig, kinect_world):
+@pytest.fixture(params=["mock", "kinect", "realsense"])
+def depth(request, rig, kinect_world, realsense_world):
     """A depth camera, and a way to see whether its emitter is on."""
-    camera, world = (SimDepthCamera(rig), rig) if request.param == "mock" else (Kinect(), kinect_world)
+    camera, world = {
+        "mock": (SimDepthCamera(rig), rig),
+        "kinect": (Kinect(), kinect_world),
+        "realsense": (realsense_world.camera(), realsense_world),
+    }[request.param]
     with closing(camera):
         yield camera, world
 
@@ -52,7 +66,7 @@ def test_a_camera_shoots_what_was_asked_under_the_light_of_the_moment(camera, ri
     lit = camera.capture()
     rig.move(left=4, right=4)
     dark = camera.capture()
-    assert (lit.suffix, dark.shutter_count) == (".dng", lit.shutter_count + 1)
+    assert lit.suffix in (".dng", ".cr3", ".arw") and follows(dark, lit)
     assert len(lit.data) <= info.frame_bytes
     lit, dark = (decode_mosaic(file.data, "frame.dng") for file in (lit, dark))
     assert (lit.tags.exposure_s, lit.tags.f_number, lit.tags.iso) == (0.5, 16, 200)
@@ -65,25 +79,27 @@ def test_a_camera_shoots_what_was_asked_under_the_light_of_the_moment(camera, ri
     assert 0 <= camera.power().battery_percent <= 100
 
 
-def test_a_camera_previews_focuses_and_reopens(camera, rig):
+def test_a_camera_previews_focuses_and_reopens(camera, rig, prompts):
     camera.close()
     with pytest.raises(DeviceError):
         camera.capture()
     camera.open()
     camera.apply(Exposure(0.5, 16, 200))
     assert camera.preview().startswith(b"\xff\xd8")
+    untouched = rig.reload().focus_steps
     camera.home_focus()
-    assert rig.reload().focus_steps == 0
+    assert rig.reload().focus_steps == (untouched if prompts else 0)
     for steps in (700, 0, 300):
         camera.move_focus(steps)
-    assert rig.reload().focus_steps == 1000
-    before = camera.capture().shutter_count
+    before = camera.capture()
+    assert rig.reload().focus_steps == (untouched if prompts else 1000)
+    assert not prompts or (len(prompts) == 3 and "position 1000" in prompts[-1])
     camera.end_preview()
     camera.close()
     camera.close()
     camera.open()
     camera.apply(Exposure(0.5, 16, 200))
-    assert camera.capture().shutter_count == before + 1
+    assert follows(camera.capture(), before)
 
 
 def test_wheels_move_together_confirm_and_reopen(wheels, rig):
@@ -103,6 +119,25 @@ def test_wheels_move_together_confirm_and_reopen(wheels, rig):
         rig.move(left=2)
 
 
+@pytest.mark.parametrize("driver", ["mock", "hand", "command", "dmx", "firmata"])
+def test_lamps_start_off_change_together_and_end_off(lamps_on, driver):
+    lamps, shining = lamps_on(driver)
+    for _ in range(2):
+        tops = [lamp.open().positions[-1] for lamp in lamps]
+        for lit in ((0, 0, 0), (1, 0, 0), (0, 1, 1), (0, 1, 1), (1, 1, 0)):
+            levels = [top * on for top, on in zip(tops, lit, strict=True)]
+            for lamp, level in zip(lamps, levels, strict=True):
+                lamp.start_move(level)
+            assert [lamp.finish_move() for lamp in lamps] == levels
+            assert shining() == lit
+            assert all(lamp.position() in (level, None) for lamp, level in zip(lamps, levels, strict=True))
+        with pytest.raises(DeviceSetupError, match="level"):
+            lamps[0].start_move(tops[0] + 1)
+        for lamp in lamps * 2:
+            lamp.close()
+        assert driver == "hand" or shining() == (0, 0, 0)
+
+
 def test_a_depth_camera_lights_its_emitter_only_while_measuring(depth):
     camera, world = depth
     assert camera.open().serial
@@ -111,10 +146,11 @@ def test_a_depth_camera_lights_its_emitter_only_while_measuring(depth):
         camera.grab()
     lens = camera.start()
     assert world.emitter_on
-    assert 300 < lens.fx < 400 and abs(lens.cx - 256) < 20
     frame = camera.grab()
+    shape = frame.depth_mm.shape
+    assert 0.6 < lens.fx / shape[1] < 0.8 and abs(lens.cx / shape[1] - 0.5) < 0.04
     for image in (frame.depth_mm, frame.infrared):
-        assert (image.shape, image.dtype, image.flags.owndata) == ((424, 512), np.float32, True)
+        assert (image.shape, image.dtype, image.flags.owndata) == (shape, np.float32, True)
         assert np.isfinite(image).all() and image.min() >= 0
     camera.close()
     camera.close()

@@ -11,8 +11,10 @@ from drivers.sim.wire import properties as p
 from station.api import Station
 from station.doctor import diagnose, find_devices, udev_rules
 from station.doctor.computer import Computer
-from station.doctor.found import _KINECTS, _SERIAL_VENDORS, pasteable
-from station.doctor.udev import RULES_NAME
+from station.doctor.found import _KINECTS, _SERIAL_VENDORS
+from station.doctor.pasting import pasteable
+from station.doctor.udev import INSTALL_RULES, RULES_NAME
+from station.settings.presets import RIGS
 from station.settings.schema import Settings, checked_settings
 
 
@@ -55,7 +57,7 @@ class Machine:
         return sorted(p.subject for p in Computer(self.root, find_devices(self.root)).problems(settings))
 
     def pasted(self, settings=Settings()):  # noqa: B008
-        return checked_settings(tomllib.loads(pasteable(find_devices(self.root), settings.wheels)), "pasted")
+        return checked_settings(tomllib.loads(pasteable(find_devices(self.root), settings)), "pasted")
 
 
 @pytest.fixture
@@ -124,7 +126,7 @@ def test_only_what_the_configured_devices_need_is_checked(troubled):
 
 
 def test_device_problems_are_reported_together(emulators, rig, kinect_world, machine, tmp_path, monkeypatch):
-    station = station_on(emulators, tmp_path / "data", ("fw102c", "fw102c"))
+    station = station_on(emulators, tmp_path / "data")
     station.change_settings({"depth.driver": "kinect"})
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=free))
     free = 1e12
@@ -165,3 +167,24 @@ def test_the_rules_cover_what_the_doctor_looks_for_and_ship_in_the_wheel(cli):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
     shipped = project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
     assert shipped[f"udev/{RULES_NAME}"] == f"station/doctor/{RULES_NAME}"
+
+
+def test_a_lamp_controller_and_a_realsense_paste_into_a_dome_and_a_sutter_without_a_port_needs_the_rules(
+    machine,
+):
+    machine.plug("04a9:32f4", "Canon Digital Camera", kind="06")
+    machine.plug("04a9:1234", "Canon printer", kind="07")
+    machine.plug("8086:0b07", "Intel(R) RealSense(TM) Depth Camera 435", "999", speed=5000)
+    machine.plug("0403:6001", "Some adapter", "X", tty="ttyUSB0")
+    machine.plug("0403:6001", "DMX USB PRO", "EN1", tty="ttyUSB1")
+    pasted = machine.pasted(Settings(**RIGS["dome"]))
+    assert (pasted.depth.driver, pasted.lamps["L16"].driver, pasted.lamps["L16"].address) == (
+        "realsense",
+        "dmx",
+        "EN1",
+    )
+    assert (len(find_devices(machine.root)), pasted.outlet("L16"), machine.problems(pasted)) == (4, 16, [])
+    machine.run("brltty")
+    machine.plug("1342:1003", "Lambda 10-3")
+    problems = Computer(machine.root, find_devices(machine.root)).problems(Settings())
+    assert [problem.remedy for problem in problems] == [INSTALL_RULES]

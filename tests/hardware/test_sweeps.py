@@ -2,9 +2,10 @@
 
 import pytest
 
-from benchmarks.soak import FAULTS, SPEC, Tally, judge, soak, station_on
+from benchmarks.soak import LEGS, SPEC, Tally, faults_of, judge, soak, station_on
 from drivers.errors import DeviceError
 from drivers.sim.rig import Rig
+from drivers.sim.wire.cameras import BODIES
 from station.api import Station
 from station.operator import Operator, Stored
 
@@ -14,19 +15,29 @@ def rig(state_file):
     return Rig(SPEC, state_file)
 
 
-def test_a_short_soak_loses_nothing_and_files_nothing_wrongly(tmp_path):
-    tally = soak(
-        tmp_path, 1, faults_per_frame=0.35, seed=1, wheel_pairs=[("fw102c", "ifw")], frames=3, dark_frames=1
-    )
-    assert set(+tally.struck) >= set(FAULTS) - {"killed child"}
+@pytest.mark.parametrize("leg", [LEGS[0], LEGS[3]], ids=["wheels", "lamps"])
+def test_a_short_soak_loses_nothing_and_files_nothing_wrongly(tmp_path, leg):
+    tally = soak(tmp_path, 1, faults_per_frame=0.35, seed=1, legs=[leg], frames=3, dark_frames=1)
+    assert set(+tally.struck) >= set(faults_of(leg[0])) - {"killed child"}
     assert tally.frames == len(tally.checksums) > 45
     assert (tally.lost, tally.wrong_light) == (0, 0)
 
 
+@pytest.mark.parametrize("maker", ["canon", "sony"])
+def test_a_body_without_a_shutter_count_sweeps(
+    start_emulators, compiled_renderer, maker, monkeypatch, tmp_path
+):
+    emulators = start_emulators(body=BODIES[maker])
+    monkeypatch.setattr("drivers.camera.gphoto.WORKER", emulators.camera.worker)
+    station = station_on(emulators, tmp_path / "data", frames=1, conditions=["OB"], dark_frames=1, f_number=4)
+    take, tally = station.sweep("vase", "gray", yes=True, check=False).take, Tally()
+    judge(take, tally)
+    assert (tally.frames, tally.lost, tally.wrong_light) == (2, 0, 0)
+    assert take.frame(take.plan.steps[0]).path.suffix == {"canon": ".cr3", "sony": ".arw"}[maker]
+
+
 def test_the_judge_sees_a_wrong_light(emulators, tmp_path):
-    station = station_on(
-        emulators, tmp_path / "data", ("fw102c",) * 2, frames=1, conditions=["OB", "NG"], dark_frames=0
-    )
+    station = station_on(emulators, tmp_path / "data", frames=1, conditions=["OB", "NG"], dark_frames=0)
     station.change_settings({"wheels.left.slots": {"O": 2, "Y": 1, "W1": 3, "N": 4}})
     tally = Tally()
     judge(station.sweep("vase", "gray", yes=True, check=False).take, tally)
@@ -34,9 +45,7 @@ def test_the_judge_sees_a_wrong_light(emulators, tmp_path):
 
 
 def test_when_retries_run_out_the_sweep_stops_with_a_remedy_and_resumes(emulators, tmp_path):
-    station = station_on(
-        emulators, tmp_path / "data", ("fw102c",) * 2, frames=6, conditions=["OB", "NG"], retries=1
-    )
+    station = station_on(emulators, tmp_path / "data", frames=6, conditions=["OB", "NG"], retries=1)
 
     class BreaksTheCable(Operator):
         def notify(self, event):
@@ -54,7 +63,7 @@ def test_when_retries_run_out_the_sweep_stops_with_a_remedy_and_resumes(emulator
 
 
 def test_a_turned_dial_is_turned_back_whether_metering_or_storing(emulators, tmp_path):
-    station = station_on(emulators, tmp_path / "data", ("fw102c",) * 2, frames=8, conditions=["OB"])
+    station = station_on(emulators, tmp_path / "data", frames=8, conditions=["OB"])
 
     class TurnsTheDial(Operator):
         def notify(self, event):

@@ -41,7 +41,7 @@ def test_each_fault_ends_in_the_right_slot_or_an_error(start_emulators, wheels_o
             move(wheel, slot)
         assert not isinstance(raised.value, DeviceSetupError)
         wheel.close()
-        eventually(Path(emulators.left_port).exists)
+        eventually(Path(emulators.ports["left"]).exists)
         wheel.open()
         assert move(wheel, slot) == slot == rig.position("left")
 
@@ -67,7 +67,7 @@ def test_the_sensors_are_switched_off_and_the_port_is_exclusive(start_emulators,
     with pytest.raises(DeviceError, match="in use"):
         rival.open()
     wheel.close()
-    with serial.Serial(emulators.left_port, timeout=30) as port:
+    with serial.Serial(emulators.ports["left"], timeout=30) as port:
         port.write(b"sensors?\r")
         assert port.read_until(b"> ") == b"sensors?\r0\r> "
 
@@ -91,7 +91,7 @@ def test_a_wheel_is_found_by_serial_number_wherever_it_is_plugged_in(start_emula
     wheel = SerialWheel("Left wheel", Fw102c("Left wheel", Address(serial_number="TP1")))
 
     def plug(left, right):
-        ports = zip((emulators.left_port, emulators.right_port), (left, right), strict=True)
+        ports = zip((emulators.ports["left"], emulators.ports["right"]), (left, right), strict=True)
         listed = [SimpleNamespace(device=path, serial_number=number) for path, number in ports]
         monkeypatch.setattr(line.list_ports, "comports", lambda: listed)
 
@@ -159,7 +159,7 @@ def test_impossible_wheel_settings_are_refused(left, right, complaint):
 
 def test_microscope_drives_the_fw102c_emulator(start_emulators, rig, eventually):
     thorlabs = pytest.importorskip("microscope.filterwheels.thorlabs")
-    wheel = thorlabs.ThorlabsFilterWheel(com=start_emulators().left_port, timeout=0.5)
+    wheel = thorlabs.ThorlabsFilterWheel(com=start_emulators().ports["left"], timeout=0.5)
     assert wheel.n_positions == 6
     wheel.position = 4
     eventually(lambda: rig.position("left") == 5)
@@ -169,7 +169,7 @@ def test_microscope_drives_the_fw102c_emulator(start_emulators, rig, eventually)
 
 @pytest.mark.skipif(not shutil.which("indi_optec_wheel"), reason="needs Debian's indi-bin")
 def test_indi_drives_the_ifw_emulator(start_emulators, rig, eventually, tmp_path, cleanup):
-    port, report = start_emulators(("ifw", "ifw")).left_port, tmp_path / "indi.xml"
+    port, report = start_emulators(("ifw", "ifw")).ports["left"], tmp_path / "indi.xml"
     indi = subprocess.Popen(
         ["indi_optec_wheel"],
         stdin=subprocess.PIPE,

@@ -6,8 +6,18 @@ from dataclasses import dataclass
 
 from drivers.sim.rig import Rig
 
-CAMERA_FAULTS = ("busy", "dropped link", "hang", "stale frame", "repeated frame", "extra JPEG", "turned dial")
+CAMERA_FAULTS = (
+    "busy",
+    "busy setting",
+    "dropped link",
+    "hang",
+    "stale frame",
+    "repeated frame",
+    "extra JPEG",
+    "turned dial",
+)
 WHEEL_FAULTS = ("junk bytes", "false acknowledgement", "unplugged")
+LAMP_FAULTS = ("junk bytes", "unplugged", "lost command", "missed lamp", "sticking lamp")
 
 
 @dataclass(frozen=True)
@@ -22,10 +32,13 @@ class Timings:
     slot_s: float = 0.03
     focus_steps_per_s: float = float("inf")
     replug_s: float = 0.1
+    serial_bytes_per_s: float = float("inf")
 
 
-REALISTIC = Timings(True, release_s=0.4, link_bytes_per_s=15e6, file_bytes=16_700_000, slot_s=1.0)
-"""A D300 at 14 bits over USB 2, and FW102Cs at their high speed."""
+REALISTIC = Timings(
+    True, release_s=0.4, link_bytes_per_s=15e6, file_bytes=16_700_000, slot_s=1.0, serial_bytes_per_s=5760
+)
+"""A D300 at 14 bits over USB 2, FW102Cs at their high speed, and Firmata at 57600 baud."""
 
 
 class Stage:

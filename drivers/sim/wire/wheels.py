@@ -1,83 +1,49 @@
-"""Filter wheels on pseudo-terminals. A link names each one, as /dev/serial/by-id does."""
+"""Filter wheel controllers."""
 
-import os
 import re
-import threading
 import time
-import tty
-from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 
+from drivers.sim.wire.port import Port
 from drivers.sim.wire.stage import Stage
 
-_JUNK = b"\0\xfeAT+GCAP\r\n"
 
-
-class Firmware(ABC):
+class Firmware(Port):
     slot_count = 6
     command: re.Pattern[bytes]
     """Matches one command, as its first group, at the start of what has come."""
 
-    def __init__(self, stage: Stage, sides: tuple[str, ...], link: Path) -> None:
-        self._stage = stage
-        self._sides = sides
-        self._link = link
-        self._plug_in()
-        threading.Thread(target=self._serve, daemon=True).start()
+    def __init__(self, stage: Stage, wheels: Sequence[str], link: Path) -> None:
+        self._wheels = wheels
+        super().__init__(stage, link)
 
-    @abstractmethod
-    def _obey(self, command: bytes) -> None: ...
+    def _split(self, heard: bytes) -> tuple[bytes, bytes] | None:
+        match = self.command.match(heard)
+        return (match[1], heard[match.end() :]) if match else None
 
     def _slot(self, wheel: int = 0) -> int:
-        return int(self._stage.rig.position(self._sides[wheel]))
+        return int(self._stage.rig.position(self._wheels[wheel])) if wheel < len(self._wheels) else 0
 
     def _turn(self, slot: int, wheel: int = 0) -> None:
         """The light changes only on arrival."""
         ahead = (slot - self._slot(wheel)) % self.slot_count
         if not ahead:
             return
-        if self._stage.strikes("unplugged"):
-            raise ConnectionResetError
-        if self._stage.strikes("junk bytes"):
-            self._say(_JUNK)
+        self._risk_the_cable()
         if self._stage.strikes("false acknowledgement"):
             return
         time.sleep(min(ahead, self.slot_count - ahead) * self._stage.timings.slot_s)
-        self._stage.rig.move(**{self._sides[wheel]: slot})
-
-    def _say(self, reply: bytes) -> None:
-        os.write(self._near, reply)
-
-    def _plug_in(self) -> None:
-        self._near, self._far = os.openpty()
-        tty.setraw(self._far)
-        # A link to /dev/pts would outlive a killed emulator, and might then name someone's terminal.
-        self._link.symlink_to(f"/proc/{os.getpid()}/fd/{self._far}")
-
-    def _serve(self) -> None:
-        heard = b""
-        while True:
-            heard += os.read(self._near, 256)
-            try:
-                while match := self.command.match(heard):
-                    heard = heard[match.end() :]
-                    self._obey(match[1])
-            except ConnectionResetError:
-                heard = b""
-                self._link.unlink()
-                os.close(self._near)
-                os.close(self._far)
-                time.sleep(self._stage.timings.replug_s)
-                self._plug_in()
+        self._stage.rig.move(**{self._wheels[wheel]: slot})
 
 
 class Fw102c(Firmware):
     command = re.compile(rb"([^\r]*)\r")
 
-    def __init__(self, stage: Stage, sides: tuple[str, ...], link: Path) -> None:
+    def __init__(self, stage: Stage, wheels: Sequence[str], link: Path) -> None:
         self._settings = {b"pcount": b"6", b"speed": b"1", b"sensors": b"1", b"trig": b"0"}
         self._noise = b"\0\0"  # The first exchange after power-up is spoilt.
-        super().__init__(stage, sides, link)
+        super().__init__(stage, wheels, link)
 
     def _obey(self, command: bytes) -> None:
         self._say(self._noise + command + b"\r")

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from analysis.remedies import Task, references
-from station.api import Settings
+from station.api import LampSettings, Settings, WheelSettings
 from station.doctor import Diagnosis, FoundDevice, Problem, install_udev_rules
 from station.gui import dialogs
 from station.gui.dialogs import Dialog
@@ -156,8 +156,13 @@ class RigPage(Page):
         self.workspace.run(lane, "Installing the udev rules", install_udev_rules, lambda _: self._check())
 
     def _found_row(self, device: FoundDevice) -> Banner:
-        wheels = {f"wheels.{name}": f"Use as {name} wheel" for name in self.form.lights.names("wheels")}
-        uses = _USES.get(device.kind, wheels) if device.settings else {}
+        names, driver = self.form.lights.names, device.settings.get("driver")
+        sources: dict[str, str] = {}
+        if driver not in LampSettings.ON_A_PORT:
+            sources |= {f"wheels.{name}": f"Use as {name} wheel" for name in names("wheels")}
+        if driver not in WheelSettings.ON_A_PORT and names("lamps"):
+            sources["lamps"] = "Use for all lamps"
+        uses = _USES.get(device.kind, sources) if device.settings else {}
         choices = [
             button(text, partial(self._use, prefix, device), "segment") for prefix, text in uses.items()
         ]
@@ -166,9 +171,13 @@ class RigPage(Page):
 
     def _use(self, prefix: str, device: FoundDevice) -> None:
         values = {"serial_number": "", "port": "", "model": ""} | device.settings
-        if f"{prefix}.driver" in self.form.editors:
-            self.form.reveal(f"{prefix}.driver")
-            self.form.apply({f"{prefix}.{name}": value for name, value in values.items()})
+        sections = [prefix]
+        if prefix == "lamps":
+            sections = [f"lamps.{name}" for name in self.form.lights.names("lamps")]
+            values = {"driver": "firmata"} | values  # Arduinos' imitations have plain serial adapters
+        if f"{sections[0]}.driver" in self.form.editors:
+            self.form.reveal(f"{sections[0]}.driver")
+            self.form.apply({f"{each}.{name}": value for each in sections for name, value in values.items()})
 
     def _offer_new_setup(self) -> None:
         def start(reason: str) -> None:

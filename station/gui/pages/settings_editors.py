@@ -1,5 +1,6 @@
 """An editor for each kind of setting, chosen from the setting's own type and limits."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
@@ -25,10 +26,10 @@ class Editor:
 
 def editors_of(section: BaseModel, simulated: bool, changed: Callable[[], object]) -> dict[str, Editor]:
     """By name, and filled in: one for each of the section's own settings."""
-    editors = {}
+    editors, of_hardware = {}, {*_OF_HARDWARE, *getattr(section, "USED_BY", ())}
     for name, field in type(section).model_fields.items():
         value = getattr(section, name)
-        if isinstance(value, BaseModel) or name in _ELSEWHERE or (simulated and name in _OF_HARDWARE):
+        if isinstance(value, BaseModel) or name in _ELSEWHERE or (simulated and name in of_hardware):
             continue
         drivers = getattr(section, "DRIVERS", ()) if name == "driver" else ()
         usable = [each for each in drivers if each == "none" or (each == "sim") == simulated]
@@ -71,6 +72,8 @@ def _editor_for(name: str, field: FieldInfo, changed: Callable[[], object]) -> E
         return _text(
             changed, lambda text: text.replace(",", " ").split() or None, lambda names: " ".join(names or ())
         )
+    if name == "command":
+        return _text(changed, str.strip, lambda words: words if isinstance(words, str) else shlex.join(words))
     if name == "gray_paint_rgb":
         return _colour([_decimal(0.001, 1, changed) for _ in "RGB"])
     if get_origin(field.annotation) is Literal:

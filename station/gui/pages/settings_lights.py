@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QScrollArea
+from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QPushButton, QScrollArea
 
 from analysis.lighting import OPAQUE
 from station.api import Changes, LampSettings, Settings, WheelSettings
@@ -26,10 +26,11 @@ class LightsForm(QScrollArea):
         """By section, such as `wheels.key`, the values that its editors began with."""
         self.editors: dict[str, Editor] = {}
         """By dotted key."""
-        self._changed, self._simulated, self._summary = changed, False, ""
+        self._tell, self._simulated, self._summary = changed, False, ""
+        self._headings: dict[str, QLabel] = {}
 
     def load(self, settings: Settings) -> None:
-        lighting = settings.lighting
+        lighting, self._headings = settings.lighting, {}
         self._simulated = settings.simulated
         self._summary = f"As saved: {counted(len(lighting.conditions), 'condition')}."
         self.sources = {
@@ -48,7 +49,11 @@ class LightsForm(QScrollArea):
         """What a file needs to say of a wheel or a lamp, as the form stands."""
         fields = _KINDS[section.partition(".")[0]].model_fields
         values = self._values(section).items()
-        return {name: value for name, value in values if name == "driver" or value != fields[name].default}
+        return {
+            name: value
+            for name, value in values
+            if name == "driver" or value not in (fields[name].default, "")
+        }
 
     def add_and_remove(self, changes: Changes) -> None:
         """Take those that are whole wheels and lamps. One that goes also leaves the mixtures."""
@@ -56,6 +61,7 @@ class LightsForm(QScrollArea):
         if not whole:
             return
         drafts = {section: self._values(section) for section in self.sources} | whole
+        self._headings = {}
         self.sources = {section: values for section, values in drafts.items() if values is not None}
         kept = {name for kind in _KINDS for name in self.names(kind)}
         mixtures = self.editors["conditions"].get().items()
@@ -70,7 +76,7 @@ class LightsForm(QScrollArea):
         }
 
     def _build(self, mixtures: dict[str, dict[str, Any]]) -> None:
-        self.editors, cards = {}, QGridLayout()
+        self.editors, self._headings, cards = {}, {}, QGridLayout()
         cards.setSpacing(12)
         for number, name in enumerate(self.names("wheels")):
             cards.addWidget(self._wheel_card(name), *divmod(number, 2))
@@ -111,17 +117,31 @@ class LightsForm(QScrollArea):
         return card(title, self._editors_for(section), corner=self._remover(section, name), below=filters)
 
     def _lamps_card(self) -> QFrame:
-        table = QGridLayout()
+        table, headings = QGridLayout(), {}
         for number, name in enumerate(self.names("lamps"), start=1):
             editors = self._editors_for(f"lamps.{name}")
             table.addWidget(label(name), number, 0)
             for place, (key, editor) in enumerate(editors.items(), start=1):
                 if number == 1:
-                    table.addWidget(label(setting_name(key), "hint"), 0, place)
-                    table.setColumnStretch(place, 1)
+                    headings[key] = label(setting_name(key), "hint")
+                    table.addWidget(headings[key], 0, place)
                 table.addWidget(editor.widget, number, place)
             table.addWidget(self._remover(f"lamps.{name}", name), number, len(editors) + 1)
-        return frame(column(label("Lamps", "heading"), table, spacing=10, margins=14), "card")
+        shown = frame(column(label("Lamps", "heading"), table, spacing=10, margins=14), "card")
+        self._headings = headings  # only now have the editors a parent in which to be shown
+        return shown
+
+    def _changed(self) -> None:
+        """A lamp shows only the settings that its driver uses."""
+        for key, heading in self._headings.items():
+            shown = False
+            for name in self.names("lamps"):
+                driver = self.editors[f"lamps.{name}.driver"].get()
+                used = driver in LampSettings.USED_BY.get(key, (driver,))
+                self.editors[f"lamps.{name}.{key}"].widget.setVisible(used)
+                shown |= used
+            heading.setVisible(shown)
+        self._tell()
 
     def _remover(self, section: str, name: str) -> QPushButton:
         remove = button(

@@ -1,4 +1,4 @@
-"""A Nikon D300 as libgphoto2 meets it. Its memory is a queue that outlives a connection."""
+"""A Nikon as libgphoto2 meets it. Its memory is a queue that outlives a connection."""
 
 import math
 import struct
@@ -7,10 +7,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from copy import deepcopy
 
 from drivers.protocols import Exposure
 from drivers.sim.state import FOCUS_RANGE_STEPS
 from drivers.sim.wire import properties as p
+from drivers.sim.wire.film import JPEG_START, Film
 from drivers.sim.wire.ptpip import OK, Answer, array, text
 from drivers.sim.wire.stage import Stage
 
@@ -18,28 +20,27 @@ _UNSUPPORTED, _NO_SUCH_OBJECT, _NO_SUCH_PROPERTY, _DENIED, _BUSY = 0x2005, 0x200
 _BAD_VALUE, _NOT_IN_LIVE_VIEW, _END_STOP, _STEP_TOO_SMALL = 0x201C, 0xA00B, 0xA00C, 0xA00E
 _PROPERTY_CHANGED, _FILE_IN_MEMORY, _RELEASE_COMPLETE = 0x4006, 0xC101, 0xC102
 _OLDEST_FILE, _NEF_FORMAT, _JPEG_FORMAT = 0xFFFF0001, 0x3000, 0x3801
-_JPEG_START = b"\xff\xd8"
 _LONGEST_SILENCE_S = 1.0
 """How long an answer waits for the renderer. libgphoto2 gives up on a peer that is silent for 2.5 s."""
 _BUSY_REFUSALS = 30
-_STALE_AGE = 12
-"""Enough releases back to have been under another light."""
+_BUSY_SETTING_REFUSALS = 4
 
 
-class D300:
-    def __init__(self, stage: Stage) -> None:
-        self.properties = p.snapshot_properties()
+class Nikon:
+    def __init__(self, stage: Stage, table: p.NikonTable) -> None:
+        self.properties = deepcopy(table.properties)
+        self._table = table
         self._stage = stage
         self._lock = threading.Lock()
         self._sensor = ThreadPoolExecutor(1)
         self._exposing: Future[list[bytes]] | None = None
         self._viewing: Future[bytes] | None = None
         self._memory: deque[bytes] = deque()
-        self._earlier: deque[bytes] = deque(maxlen=_STALE_AGE)
+        self._film = Film(stage)
         self._events: list[tuple[int, int]] = []
         self._ready_at_s = 0.0
         self._drive_result = OK
-        self._refusals = 0
+        self._refusals = self._setting_refusals = 0
         self._operations: dict[int, Callable[..., Answer]] = {
             0x1001: self._device_info,
             0x1002: self._open_session,
@@ -53,18 +54,21 @@ class D300:
             0x1016: self._set_property,
             0x90C0: self._release,
             0x90C2: lambda _: Answer(),
-            0x90C7: self._send_events,
+            0x90C7: lambda: self._send_events("<HI"),
             0x90C8: self._readiness,
             0x90CA: lambda: Answer(data=array("H", [code for code in self.properties if code >= 0xD000])),
             0x9201: lambda: self._switch_live_view(1),
             0x9202: lambda: self._switch_live_view(0),
             0x9203: self._send_live_view,
             0x9204: self._drive_focus,
+            0x9207: self._release,
+            0x941C: lambda: self._send_events("<HHI", 1),
+            0x9428: self._send_live_view,
         }
 
     def operate(self, operation: int, parameters: Sequence[int], data: bytes) -> Answer:
         with self._lock:
-            if operation not in self._operations:
+            if operation not in self._operations or operation not in self._table.operations:
                 return Answer(_UNSUPPORTED)
             if operation in (0x1014, 0x1015, 0x1016) and parameters[0] not in self.properties:
                 return Answer(_NO_SUCH_PROPERTY)
@@ -73,13 +77,13 @@ class D300:
     def _device_info(self) -> Answer:
         standard = [code for code in self.properties if code < 0xD000]
         events = [_PROPERTY_CHANGED, _FILE_IN_MEMORY, _RELEASE_COMPLETE]
-        lists = (list(self._operations), events, standard, [_JPEG_FORMAT, _NEF_FORMAT], [_JPEG_FORMAT])
+        lists = (self._table.operations, events, standard, [_JPEG_FORMAT, _NEF_FORMAT], [_JPEG_FORMAT])
         return Answer(
             data=struct.pack("<HIH", 100, 10, 100)
             + text("microsoft.com: 1.0")
             + bytes(2)
             + b"".join(array("H", codes) for codes in lists)
-            + b"".join(map(text, ("Nikon Corporation", "D300", "V1.00", "emulated")))
+            + b"".join(map(text, ("Nikon Corporation", self._table.model, "V1.00", "emulated")))
         )
 
     def _open_session(self, session: int) -> Answer:
@@ -90,8 +94,10 @@ class D300:
         return Answer()
 
     def _set_property(self, code: int, data: bytes) -> Answer:
-        changed, value = self.properties[code], int.from_bytes(data, "little")
-        if not changed.writable or value not in changed.allowed:
+        if self._refuses_setting():
+            return Answer(_BUSY)
+        changed, value = self.properties[code], self.properties[code].unpacked(data)
+        if not changed.writable or value not in (changed.allowed or [value]):
             return Answer(_BAD_VALUE if changed.writable else _DENIED)
         changed.value = value
         if code == p.PROGRAM:
@@ -102,12 +108,17 @@ class D300:
             blockers.value = blockers.value & ~1 | (value == 0)
         return Answer()
 
+    def _refuses_setting(self) -> bool:
+        struck = self._stage.strikes("busy setting")
+        self._setting_refusals = _BUSY_SETTING_REFUSALS if struck else max(self._setting_refusals - 1, 0)
+        return bool(self._setting_refusals)
+
     def _exposure(self) -> Exposure:
         seconds, parts = divmod(self.properties[p.SHUTTER].value, 1 << 16)
         iso = self.properties[p.ISO].value * (2 if self.properties[p.AUTO_ISO].value else 1)
         return Exposure(seconds / parts, self.properties[p.APERTURE].value / 100, iso)
 
-    def _release(self, _: int) -> Answer:
+    def _release(self, *_: int) -> Answer:
         stage = self._stage
         self._refusals = _BUSY_REFUSALS if stage.strikes("busy") else max(self._refusals - 1, 0)
         if self._refusals or self._is_busy():
@@ -122,14 +133,9 @@ class D300:
         return Answer()
 
     def _expose(self, exposure: Exposure) -> list[bytes]:
-        stage, quality = self._stage, self.properties[p.QUALITY].value
-        raw = stage.rig.expose(exposure)
-        jpeg = [stage.rig.preview(exposure)] if quality != p.NEF_ONLY or stage.strikes("extra JPEG") else []
-        if self._earlier and stage.strikes("stale frame"):
-            self._memory.append(self._earlier[0])
-        sent = self._earlier[0] if self._earlier and stage.strikes("repeated frame") else raw
-        self._earlier.append(raw)
-        return jpeg + [sent.ljust(stage.timings.file_bytes, b"\0")] * (quality >= p.NEF_ONLY)
+        quality, nef_only = self.properties[p.QUALITY].value, self._table.nef_only
+        self._memory.extend(self._film.stale())
+        return self._film.expose(exposure, with_raw=quality >= nef_only, with_jpeg=quality != nef_only)
 
     def _is_busy(self) -> bool:
         if time.monotonic() < self._ready_at_s:
@@ -146,15 +152,17 @@ class D300:
         result, self._drive_result = self._drive_result, OK
         return Answer(result)
 
-    def _send_events(self) -> Answer:
+    def _send_events(self, layout: str, *parameter_count: int) -> Answer:
+        """Newer bodies count each event's parameters, and pad the count of events."""
         self._is_busy()
         events, self._events = self._events, []
-        return Answer(data=struct.pack("<H", len(events)) + b"".join(struct.pack("<HI", *e) for e in events))
+        packed = (struct.pack(layout, code, *parameter_count, value) for code, value in events)
+        return Answer(data=struct.pack("<I" if parameter_count else "<H", len(events)) + b"".join(packed))
 
     def _file_info(self, handle: int) -> Answer:
         if handle != _OLDEST_FILE or not self._memory:
             return Answer(_NO_SUCH_OBJECT)
-        is_jpeg = self._memory[0].startswith(_JPEG_START)
+        is_jpeg = self._memory[0].startswith(JPEG_START)
         head = struct.pack("<IHHI40x", 0, _JPEG_FORMAT if is_jpeg else _NEF_FORMAT, 0, len(self._memory[0]))
         return Answer(data=head + text("DSC_0000.JPG" if is_jpeg else "DSC_0000.NEF") + text("") * 3)
 
@@ -184,6 +192,8 @@ class D300:
     def _drive_focus(self, direction: int, steps: int) -> Answer:
         if not self.properties[p.LIVE_VIEW].value or self._is_busy():
             return Answer(_BUSY if self.properties[p.LIVE_VIEW].value else _NOT_IN_LIVE_VIEW)
+        if self._refuses_setting():
+            return Answer(_BUSY)
         if self._stage.strikes("no focus motor"):
             self._drive_result = _STEP_TOO_SMALL
             return Answer()
