@@ -6,10 +6,7 @@ As a string, each reference reads as a Python user needs it. `station.cli` and `
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Any, Literal, Self, TypeVar
-
-from pydantic import Field, GetCoreSchemaHandler, PlainSerializer, SerializationInfo, TypeAdapter
-from pydantic_core import CoreSchema, core_schema
+from typing import Any, Literal, Self, TypeVar
 
 
 class Task(Enum):
@@ -129,20 +126,10 @@ class Text(str):
         return Text(other, self)
 
     @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        """In JSON it is a string, or its list of parts. Dumped with a `Wording` as context, it is a string."""
-        return core_schema.no_info_plain_validator_function(
-            _loaded,
-            serialization=core_schema.plain_serializer_function_ser_schema(
-                _dumped, info_arg=True, when_used="json"
-            ),
-        )
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        from analysis.stored_text import SCHEMA  # pydantic takes longer to load than the whole of `--help`
 
-
-TextStoredAsWords = Annotated[
-    Text, PlainSerializer(lambda text, info: worded(text, info.context or str), when_used="json")
-]
-"""For a field that a documented file holds as a string."""
+        return SCHEMA
 
 
 def parts_of(message: str | Reference) -> tuple[str | Reference, ...]:
@@ -160,26 +147,3 @@ def worded(message: str, wording: Wording) -> str:
 def joined(separator: str, messages: Iterable[str]) -> Text:
     """As `separator.join` of those that are not empty."""
     return Text(*[part for message in messages if message for part in (separator, message)][1:])
-
-
-@dataclass(frozen=True)
-class _StoredTask:
-    name: str
-    kind: Literal["task"] = "task"
-
-
-_Stored = Annotated[_StoredTask | Argument | Setting | Retake | Override, Field(discriminator="kind")]
-_PARTS: TypeAdapter[list[str | _Stored]] = TypeAdapter(list[str | _Stored], config={"defer_build": True})
-
-
-def _loaded(value: Any) -> Text:
-    parts = [value] if isinstance(value, str) else _PARTS.validate_python(value)
-    return Text(*(Task[part.name] if isinstance(part, _StoredTask) else part for part in parts))
-
-
-def _dumped(text: str, info: SerializationInfo) -> Any:
-    parts = parts_of(text)
-    if info.context or all(isinstance(part, str) for part in parts):
-        return worded(text, info.context or str)
-    stored = [_StoredTask(part.name) if isinstance(part, Task) else part for part in parts]
-    return _PARTS.dump_python(stored, mode="json")

@@ -118,7 +118,7 @@ def _looks(exposure, has_lamps):
 def light_in(mosaic, rig=PAPER):
     """None where it is far from every condition, as under two lamps at once."""
     looks = _looks(
-        Exposure(mosaic.tags.exposure_s, mosaic.tags.f_number, round(mosaic.tags.iso)), bool(rig.lamps)
+        Exposure(mosaic.tags.exposure_s, mosaic.tags.f_number, mosaic.tags.iso or 200), bool(rig.lamps)
     )
     errors = {
         condition: np.sqrt(np.square(look - mosaic.samples).mean()) for condition, look in looks.items()

@@ -5,7 +5,8 @@ from typing import Self
 from pydantic import Field
 
 from analysis.dataset.records import Record, now_utc
-from analysis.remedies import Text, TextStoredAsWords
+from analysis.remedies import Text
+from analysis.stored_text import TextStoredAsWords
 
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]

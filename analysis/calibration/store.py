@@ -103,8 +103,6 @@ def why_unused(dataset: Dataset, setup_id: str, result: Calibration) -> str | No
     size, own_sizes = f"{result.infrared.width}x{result.infrared.height}", depth_sizes(dataset, setup_id)
     if own_sizes and size not in own_sizes:
         return f"its second camera is {size}, and this setup's depth frames are {' or '.join(own_sizes)}"
-    if not own_sizes and result.depth_offset is None:
-        return f"no depth frame shows yet that its second camera, of {size}, is the depth camera"
     return None if result.registers_depth else "the size of the board's squares is unknown"
 
 

@@ -61,7 +61,8 @@ def open_cluster(address: str, at_end: Callable[[], None] = lambda: None) -> Ite
         finally:
             executor.stop_watching()
             with suppress(Exception):  # a closed client fails in many ways
-                client.run(at_end, on_error="ignore", callback_timeout=CONNECT_TIMEOUT_S)
+                if not executor.loss:
+                    client.run(at_end, on_error="ignore", callback_timeout=PATIENCE_S)
 
 
 class _Watched(Executor):
@@ -71,15 +72,15 @@ class _Watched(Executor):
         self._client, self._address = client, address
         self._remote = client.get_executor(pure=False)  # jobs write files, so equal calls are not one job
         self._jobs: list[Future[Any]] = []
-        self._loss: FileError | None = None
+        self.loss: FileError | None = None
         self._over = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
         job: Future[Any] = Future()
         self._jobs.append(job)
-        if self._loss or self._client.status != "running":
-            raise self._loss or self._lost("lost its scheduler")
+        if self.loss or self._client.status != "running":
+            raise self.loss or self._lost("lost its scheduler")
         self._remote.submit(partial(function, **keywords), *arguments).add_done_callback(
             partial(self._pass_on, job)
         )
@@ -119,10 +120,10 @@ class _Watched(Executor):
         return None
 
     def _fail(self, what: str) -> None:
-        self._loss = self._lost(what)
+        self.loss = self._lost(what)
         for job in list(self._jobs):
             with suppress(InvalidStateError):
-                job.set_exception(self._loss)
+                job.set_exception(self.loss)
 
     def _lost(self, what: str) -> FileError:
         return FileError(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRegularExpression, Qt
 from PySide6.QtGui import QGuiApplication, QPixmap, QRegularExpressionValidator
 from PySide6.QtWidgets import QDialog, QFileDialog, QFrame, QLabel, QLayout, QLineEdit, QPushButton, QWidget
 
@@ -131,7 +131,7 @@ def name_dialog(
     """For a new name within the settings: letters, digits, - and _."""
     dialog = Dialog(parent, title)
     field, clash = dialog.add_field(hint), label(role="hint", tone="warn")
-    field.setValidator(QRegularExpressionValidator(r"(*UCP)[^\W_][\w-]*", field))
+    field.setValidator(QRegularExpressionValidator(QRegularExpression(r"[\p{L}\p{N}][\p{L}\p{N}_-]*"), field))
     dialog.add(clash)
     dialog.add_cancel()
     choice = dialog.add_choice("Add", lambda: add(field.text()), "primary", needs=field)

@@ -19,7 +19,7 @@ RIGS: dict[str, dict[str, Any]] = {
 def wheels_meant(values: dict[str, Any]) -> Any:
     """The `wheels` of these unchecked settings, with what they leave to the paper's rig filled in.
 
-    A file without lamps that names no other wheels or filters than the paper's means both of the paper's wheels.
+    A file without a `lamps` table that names no other wheels or filters than the paper's means both of the paper's wheels.
     A mixture that names one of them means that one.
     """
     stated = values.get("wheels", {})
@@ -34,7 +34,7 @@ def wheels_meant(values: dict[str, Any]) -> Any:
         slots = wheels[name]["slots"]
         wheels[name] = wheels[name] | {"slots": {held: slots[held] for held in PAPER_SLOTS[name]}}
     lamps = tables_in(values.get("lamps"))
-    wholly = len(papers) == len(wheels) and not lamps
+    wholly = len(papers) == len(wheels) and "lamps" not in values
     mixed = {name for mixture in tables_in(values.get("conditions")).values() for name in mixture}
     implied = {
         name: {"slots": slots}

@@ -65,6 +65,10 @@ def change_settings(folder: Path, changes: Changes) -> Settings:
         stated = document.get("wheels", {})
         _apply(document, {f"wheels.{name}": wheel for name, wheel in implied if name not in stated})
     _apply(document, changes)
+    if wheels_meant(document.unwrap()).keys() & {
+        key.removeprefix("wheels.") for key in changes if changes[key] is None
+    }:
+        document["lamps"] = tomlkit.table()  # or the paper's wheel that was removed would be implied
     text = tomlkit.dumps(document)
     settings = checked_settings(tomlkit.parse(text).unwrap(), SETTINGS_NAME)
     files.write_text(path, text, durable=True)

@@ -29,7 +29,6 @@ def test_stereo_opencv_gives_the_published_focal_length(cli, station, real_data)
     alone = calibrate(cli, station, *folder.glob("left*.jpg"), "--board", "6x9")
     assert (pair["color"]["fx"], alone["color"]["fx"]) == pytest.approx((published, published), rel=0.005)
     assert (pair["board"], pair["stereo"]["baseline_mm"]) == ([9, 6], pytest.approx(83.6, abs=1))
-    assert "no depth frame shows" in pair["unused"]
     assert "one camera alone" in alone["unused"]
 
 

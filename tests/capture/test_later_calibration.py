@@ -53,7 +53,7 @@ def test_status_says_where_it_does_not_fit(station, cli, zoom, shift_px):
         cameras_for(station.dataset.scene("vase"))
     assert "does not serve vase" in cli("status", station.folder).out
     assert json.loads(cli("status", station.folder, "--json").out)["scenes_without_depth"] == {
-        "vase": str(refused.value)
+        "vase": str(refused.value).replace("`Station.calibrate_cameras()`", "`station calibrate cameras`")
     }
 
 

@@ -95,6 +95,7 @@ def test_memory_does_not_grow_by_an_image_per_slice(bands, saved):
         tracemalloc.stop()
         return peak
 
+    peak_bytes(2)  # loads whatever is imported on first use
     assert (peak_bytes(100) - peak_bytes(10)) / 90 < 0.4 * images.read_stored(paths[0]).nbytes
 
 

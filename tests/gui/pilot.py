@@ -1,5 +1,6 @@
 """Works the application with the mouse and the keyboard, for the tests, the screenshots and the benchmark."""
 
+import os
 import time
 
 from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
@@ -8,9 +9,11 @@ from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit
 
 from station.gui.dialogs import Dialog
 
+PATIENCE_S = float(os.environ.get("PILOT_PATIENCE_S", 120))
+
 
 class Pilot:
-    def __init__(self, window, patience_s=240):
+    def __init__(self, window, patience_s=PATIENCE_S):
         self.window, self.patience_s = window, patience_s
 
     @property

@@ -97,7 +97,8 @@ def test_three_wheels_and_a_lamp_are_described_swept_and_exported(pilot, tmp_pat
     pilot.click("Live")
     pilot.until(lambda: pilot.page.feed.controls)
     pilot.choose(pilot.page.controls.lights.named, "top")
-    pilot.until(lambda: pilot.window.view.device_strip.reading("Lamps") == "top on")
+    pilot.until(lambda: pilot.page.feed.controls.condition == "top")
+    assert pilot.window.view.device_strip.reading("Lamps") == "top on"
     pilot.click(pilot.page.controls.lights.wheels["back"].buttons["R"])
     pilot.until(lambda: pilot.page.feed.controls.condition == "NNR")
     assert pilot.window.view.device_strip.reading("Lamps") == "Off"

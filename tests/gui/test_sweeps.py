@@ -80,7 +80,7 @@ def test_over_the_wire_a_camera_that_drops_out_is_reconnected(pilot, paused):
 
 
 def test_a_failed_device_names_its_remedy_and_the_sweep_runs_once_it_is_mended(pilot, make_station):
-    station = make_station({"wheels.left.slots": {"O": 1, "Y": 2, "W1": 3, "N": 9}})
+    station = make_station({"wheels.left.slots": {"O": 1, "Y": 2, "W1": 3, "N": 9}}, wire=True)
     pilot.open(station.folder)
     assert pilot.window.view.device_strip.reading("Left wheel") == "Problem"
     pilot.click("Sweep the gray pass")
@@ -176,10 +176,10 @@ def test_misplaced_objects_lead_to_repositioning(pilot, gray_station):
     assert not gray_station.dataset.scene("vase").takes("color")
 
 
-def test_clipping_is_reported_while_the_sweep_runs(pilot, gray_station):
-    set_faults(gray_station, gains={"left": 1.8, "right": 1.8})
-    gray_station.change_settings({"truth.limits.lamp_level": 9, "truth.limits.clipped_share": 0.002})
-    pilot.open(gray_station.folder)
+def test_clipping_is_reported_while_the_sweep_runs(pilot, make_station):
+    station = make_station({"capture.spare_stops": 0.5, "truth.limits.clipped_share": 0.002})
+    station.sweep("vase", "gray", yes=True)
+    pilot.open(station.folder)
     notices = []
     pilot.window.view.pages["sweep"].run.noticed.connect(
         lambda text: notices.append((text, pilot.workspace.sweeping))
@@ -188,7 +188,7 @@ def test_clipping_is_reported_while_the_sweep_runs(pilot, gray_station):
     pilot.click("Color")
     pilot.click("Sweep the color pass")
     pilot.sweep("They are painted")
-    assert ("OB clips. Check the lamp's dial and the polarizer.", "vase") in notices
+    assert ("W1W2 clips. Check the lamp's dial and the polarizer.", "vase") in notices
 
 
 def test_the_screen_is_black_from_the_prompt_to_the_last_frame(pilot, make_station):

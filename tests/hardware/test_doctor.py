@@ -131,7 +131,8 @@ def test_device_problems_are_reported_together(emulators, rig, kinect_world, mac
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=free))
     free = 1e12
     sound = diagnose(station.folder, root=machine.root)
-    assert (sound.problems, sound.warnings, len(sound.working)) == ((), (), 5)
+    assert (sound.problems, len(sound.working)) == ((), 5)
+    assert ["vibration reduction" in warning.remedy for warning in sound.warnings] == [True]
     assert not kinect_world.emitter_on
     assert (rig.position("left"), rig.position("right")) == (4, 4)
 

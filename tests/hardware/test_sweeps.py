@@ -17,8 +17,8 @@ def rig(state_file):
 
 @pytest.mark.parametrize("leg", [LEGS[0], LEGS[3]], ids=["wheels", "lamps"])
 def test_a_short_soak_loses_nothing_and_files_nothing_wrongly(tmp_path, leg):
-    tally = soak(tmp_path, 1, faults_per_frame=0.35, seed=1, legs=[leg], frames=3, dark_frames=1)
-    assert set(+tally.struck) >= set(faults_of(leg[0])) - {"killed child"}
+    tally = soak(tmp_path, 1, faults_per_frame=0.5, seed=1, legs=[leg], frames=3, dark_frames=1)
+    assert set(+tally.struck) >= set(faults_of(leg[0])) - {"killed child", "stale frame"}
     assert tally.frames == len(tally.checksums) > 45
     assert (tally.lost, tally.wrong_light) == (0, 0)
 

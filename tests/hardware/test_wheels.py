@@ -82,7 +82,7 @@ def test_a_killed_emulator_is_not_taken_for_a_pulled_cable(rig, state_file, whee
 def test_the_wrong_driver_is_named_as_a_cause(start_emulators, wheels_on, monkeypatch):
     monkeypatch.setattr(controller, "GREETINGS", 1)
     wheel, _ = wheels_on(start_emulators(), "ifw")
-    with pytest.raises(DeviceError, match="Check `driver`"):
+    with pytest.raises(DeviceError, match="Check its `driver`"):
         wheel.open()
 
 

@@ -77,7 +77,8 @@ def loaded_by(code):
 def test_analysis_loads_no_qt_and_no_hardware_library():
     every_module = (
         "import analysis, importlib, pkgutil\n"
-        "for module in pkgutil.walk_packages(analysis.__path__, 'analysis.'): importlib.import_module(module.name)"
+        "for module in pkgutil.walk_packages(analysis.__path__, 'analysis.'):\n"
+        "    module.name.endswith('__main__') or importlib.import_module(module.name)"
     )
     loaded = loaded_by(every_module)
     assert "analysis.truth.build" in loaded

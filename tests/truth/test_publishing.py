@@ -136,7 +136,9 @@ def test_checks_that_fail_under_new_settings_refuse_and_are_in_the_manifest(lab,
     assert cli("export", lab.folder, out).code == 4
     assert cli("export", lab.folder, out, "--override", "x").code == 0
     scene = manifest_of(out)["scenes"]["vase"]
-    assert scene["failed_checks"] == lab.check("vase").verdict.truth_failures != []
+    assert (
+        scene["failed_checks"] == [each.statement for each in lab.check("vase").verdict.truth_failures] != []
+    )
     assert (scene["override"], scene["options"]["min_snr"]) == ("x", 400)
     lab.export(out, override="a better reason")
     assert manifest_of(out)["scenes"]["vase"]["override"] == "a better reason"
