@@ -1,9 +1,10 @@
-"""The error measures of the intrinsic-image literature. Lower is better, and only the estimate is rescaled.
+"""The error measures of the intrinsic-image literature. Lower is better, except for PSNR.
 
-Each takes a true layer and an estimate, gray (rows, columns) or RGB (rows, columns, 3), and an optional mask.
+Only the estimate is ever rescaled. Each takes a true layer and an estimate, gray (rows, columns) or
+RGB (rows, columns, 3), and an optional mask.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import cv2
@@ -16,6 +17,8 @@ Metric = Callable[[Array, Array, Mask | None], float]
 
 GROSSE_WINDOW = 20
 SSIM_WINDOW = 11
+PERFECT_DB = 100.0
+HIGHER_IS_BETTER = ("psnr", "si-psnr")
 
 
 def grosse_lmse(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
@@ -36,6 +39,32 @@ def si_mse(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
     """Chen and Koltun (ICCV 2013): the mean squared error after fitting one scale and clipping at white."""
     truth, estimate, mask = _prepared(truth, estimate, mask)
     return _scaled_mse(truth, estimate, mask, _white(truth))
+
+
+def whole_mse(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
+    """Barron and Malik (TPAMI 2015): the mean squared error after one scale for the whole object, unclipped."""
+    return _scaled_mse(*_prepared(truth, estimate, mask), np.inf)
+
+
+def psnr(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
+    """In decibels against white, with the estimate as it is. A perfect one gets `PERFECT_DB`."""
+    truth, estimate, mask = _prepared(truth, estimate, mask)
+    return _decibels(float(np.mean((truth[mask] - estimate[mask]) ** 2)), _white(truth))
+
+
+def si_psnr(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
+    """PSNR after fitting one scale and clipping at white."""
+    truth, estimate, mask = _prepared(truth, estimate, mask)
+    return _decibels(_scaled_mse(truth, estimate, mask, _white(truth)), _white(truth))
+
+
+def reconstruction_error(image: Array, parts: Sequence[Array], mask: Mask | None = None) -> float:
+    """The RMS of what the sum of RGB parts, each at its best scale, leaves of the image, over the image's RMS."""
+    at = np.ones(image.shape[:2], bool) if mask is None else mask
+    wanted, columns = image[at].ravel().astype(float), np.array([part[at].ravel() for part in parts], float)
+    columns /= np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
+    scales = np.linalg.lstsq(columns @ columns.T, columns @ wanted)[0]
+    return float(np.linalg.norm(wanted - scales @ columns) / (np.linalg.norm(wanted) or 1))
 
 
 def chen_lmse(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
@@ -94,6 +123,9 @@ METRICS: dict[str, Metric] = {
     "chen-lmse": chen_lmse,
     "dssim": dssim,
     "angular": angular,
+    "whole-mse": whole_mse,
+    "psnr": psnr,
+    "si-psnr": si_psnr,
 }
 
 
@@ -125,6 +157,10 @@ def _dot(first: Array, second: Array) -> Array:
 def _white(truth: Array) -> float:
     """1, as in the reference code, unless the truth goes beyond it and a perfect estimate would be clipped."""
     return max(1.0, float(truth.max()))
+
+
+def _decibels(mse: float, white: float) -> float:
+    return min(PERFECT_DB, float(10 * np.log10(white**2 / max(mse, 1e-300))))
 
 
 def _fitted_scale(truth: Array, estimate: Array) -> float:

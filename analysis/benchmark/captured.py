@@ -1,4 +1,4 @@
-"""A station dataset or its export, in the six groups of Beigpour et al."""
+"""A station dataset or its export, with its conditions grouped as by Beigpour et al."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,10 @@ from analysis.dataset.records import fingerprint
 from analysis.decompose.method import Inputs
 from analysis.decompose.scores import ILLUMINATION, LAYERS, exposed
 from analysis.errors import FileError, InputError, QualityError
+from analysis.lighting import Lighting
+from analysis.presets import TWO_WHEELS
 from analysis.products.export.manifest import MANIFEST_NAME, Manifest
+from analysis.products.report.figures import display_matrix
 from analysis.progress import Progress, silent
 from analysis.remedies import Argument, Task, Text
 from analysis.truth import Truth, load_truth
@@ -32,24 +35,15 @@ from analysis.truth.depth import dense_depth
 from analysis.truth.sources import require_sound_records
 from analysis.truth.wanted import was_built
 
-DIFFUSE_GROUPS = {
-    "White": ("W1W2", "W1N", "NW2"),
-    "MonoColor": ("ON", "YN", "NB", "NG"),
-    "ColorWhite": ("W1B", "W1G", "OW2", "YW2"),
-    "MultiColor": ("OB", "OG", "YB", "YG"),
-}
-SPECULAR_GROUPS = {"SpecWhite": ("W1W2",), "SpecMultiColor": ("OB",)}
-TABLES = {
-    f"Beigpour et al., table 1: {title}": [
-        Column(group, layer, metric, group) for group in (*DIFFUSE_GROUPS, *SPECULAR_GROUPS)
-    ]
-    for title, layer, metric in (
-        ("reflectance (grosse-lmse-rgb)", "reflectance", "grosse-lmse-rgb"),
-        ("reflectance in gray (grosse-lmse)", "reflectance", "grosse-lmse"),
-        ("shading in gray (grosse-lmse)", "shading", "grosse-lmse"),
-        ("illumination (angular, degrees)", ILLUMINATION, "angular"),
-    )
-} | SAINI_TABLE
+GROUPS = ("White", "MonoColor", "ColorWhite", "MultiColor", "OtherColor")
+SPECULAR = "Spec"
+PAINTED_TRUTH = "color pass over gray pass"
+_TABLE_1 = (
+    ("reflectance (grosse-lmse-rgb)", "reflectance", "grosse-lmse-rgb"),
+    ("reflectance in gray (grosse-lmse)", "reflectance", "grosse-lmse"),
+    ("shading in gray (grosse-lmse)", "shading", "grosse-lmse"),
+    ("illumination (angular, degrees)", ILLUMINATION, "angular"),
+)
 
 Reader = Callable[[str, str], Array]
 """A condition's layer, its `mask` or the scene's `objects`, by name."""
@@ -65,9 +59,26 @@ class _Scene:
     depth: Path | None
     stamp: str
     failed_checks: list[str]
+    lighting: Lighting
+    to_srgb: Array | None
+    """Only where methods are to be handed sRGB."""
+
+    kind_of_truth: str = PAINTED_TRUTH
 
 
-def dataset(folder: Path, names: Sequence[str] = (), progress: Progress = silent) -> Suite:
+def group_of(lighting: Lighting, condition: str) -> str:
+    """By the colours of its lights."""
+    colours = set(lighting.colours_of(condition))
+    if "unknown" in colours:
+        return "OtherColor"
+    if "white" in colours:
+        return "White" if len(colours) == 1 else "ColorWhite"
+    return "MonoColor" if len(colours) == 1 else "MultiColor"
+
+
+def dataset(
+    folder: Path, names: Sequence[str] = (), progress: Progress = silent, srgb: bool = False
+) -> Suite:
     """The present truth of these scenes, or of all that have had one. What is stale or damaged is built again."""
     data = Dataset(folder)
     scenes = {scene.name: scene for scene in data.scenes() if not scene.record.abandoned_utc}
@@ -78,22 +89,10 @@ def dataset(folder: Path, names: Sequence[str] = (), progress: Progress = silent
             continue
         require_sound_records(scenes[name])
         try:
-            built.append(_stored_scene(load_truth(scenes[name], progress=progress), progress))
+            built.append(_stored_scene(load_truth(scenes[name], progress=progress), progress, srgb))
         except QualityError as error:
-            refusals.append(
-                QualityError(
-                    error.cause,
-                    Text(
-                        "See ",
-                        Task.CHECK,
-                        ". To score it all the same, use ",
-                        Task.TRUTH,
-                        " with ",
-                        Argument("override"),
-                        ".",
-                    ),
-                )
-            )
+            remedy = Text("See ", Task.CHECK, ". To score it all the same, use ", Task.TRUTH, " with ")
+            refusals.append(QualityError(error.cause, Text(remedy, Argument("override"), ".")))
             notes.append(f"{name} is left out: it failed its checks, and they were not overridden.")
     if refusals and (names or not built):
         raise refusals[0]
@@ -102,7 +101,7 @@ def dataset(folder: Path, names: Sequence[str] = (), progress: Progress = silent
     return _suite("Station dataset", built, data.simulated, notes)
 
 
-def export(folder: Path, names: Sequence[str] = (), progress: Progress = silent) -> Suite:
+def export(folder: Path, names: Sequence[str] = (), progress: Progress = silent, srgb: bool = False) -> Suite:
     """These scenes, or all, whose every file must match its checksum."""
     again = Text("Run ", Task.EXPORT, " again, or copy the export again.")
     manifest = Manifest.load_derived(folder / MANIFEST_NAME)
@@ -117,6 +116,11 @@ def export(folder: Path, names: Sequence[str] = (), progress: Progress = silent)
         if damaged := scene.damaged(folder):
             more = f" So do {len(damaged) - 1} more files." if len(damaged) > 1 else ""
             raise FileError(f"{folder / damaged[0]} is missing or fails its checksum.{more}", again)
+        if srgb and scene.camera_to_srgb is None:
+            raise InputError(
+                f"{name} cannot be given in sRGB: it was exported without a colour calibration.",
+                Text("Use ", Task.CALIBRATE_COLOR, " and export it again, or benchmark the dataset itself."),
+            )
         scenes.append(
             _Scene(
                 name,
@@ -128,12 +132,16 @@ def export(folder: Path, names: Sequence[str] = (), progress: Progress = silent)
                 folder / name / "depth.tif" if f"{name}/depth.tif" in scene.sha256 else None,
                 fingerprint(scene.sha256),
                 scene.failed_checks,
+                Lighting.model_validate(
+                    getattr(scene, "lighting", TWO_WHEELS)
+                ),  # the first exports name none
+                np.array(scene.camera_to_srgb) if srgb else None,
             )
         )
     return _suite("Station export", scenes, manifest.simulated, [])
 
 
-def _stored_scene(truth: Truth, progress: Progress) -> _Scene:
+def _stored_scene(truth: Truth, progress: Progress, srgb: bool) -> _Scene:
     depth = dense_depth(truth, progress)
     return _Scene(
         truth.scene.name,
@@ -142,6 +150,8 @@ def _stored_scene(truth: Truth, progress: Progress) -> _Scene:
         depth.files.get("depth.tif"),
         fingerprint(truth.record.key, depth.key),
         truth.record.failures,
+        truth.lighting,
+        display_matrix(truth) if srgb else None,
     )
 
 
@@ -170,36 +180,44 @@ def _read_exported(folder: Path, condition: str, layer: str) -> Array:
 
 def _suite(layout: str, scenes: list[_Scene], simulated: bool, notes: list[str]) -> Suite:
     notes += [f"{scene.name} failed its quality checks." for scene in scenes if scene.failed_checks]
+    cases = [case for scene in scenes for case in _cases(scene)]
+    present = {case.group for case in cases}
+    groups = [prefix + group for prefix in ("", SPECULAR) for group in GROUPS if prefix + group in present]
+    tables = {
+        f"Beigpour et al., table 1: {title}": [Column(group, layer, metric, group) for group in groups]
+        for title, layer, metric in _TABLE_1
+    }
+    balanced = any(scene.to_srgb is not None for scene in scenes)
     return Suite(
         layout,
-        [case for scene in scenes for case in _cases(scene)],
-        TABLES,
+        cases,
+        tables | SAINI_TABLE,
         "the objects, where the condition is valid in every channel",
-        "linear camera RGB without white balance",
+        "white-balanced linear sRGB for the methods; " * balanced + "linear camera RGB without white balance",
         simulated,
         tuple(notes),
+        " and ".join(dict.fromkeys(scene.kind_of_truth for scene in scenes)),
     )
 
 
 def _cases(scene: _Scene) -> Iterator[Case]:
-    whites = [condition for condition in DIFFUSE_GROUPS["White"] if condition in scene.has_highlights]
+    whites = list(filter(scene.lighting.is_white, scene.has_highlights))
     lightings = tuple(partial(scene.read, condition, "diffuse") for condition in whites if len(whites) > 1)
-    for groups, source, suffix in (
-        (DIFFUSE_GROUPS, "diffuse", ""),
-        (SPECULAR_GROUPS, "original", "-specular"),
-    ):
-        for group, conditions in groups.items():
-            for condition in conditions:
-                if condition in scene.has_highlights and (not suffix or scene.has_highlights[condition]):
-                    yield Case(
-                        f"{scene.name}/{condition}{suffix}",
-                        scene.name,
-                        partial(_sample, scene.read, condition, source),
-                        scene.stamp,
-                        group,
-                        partial(images.read_depth, scene.depth) if scene.depth else None,
-                        lightings,
-                    )
+    for prefix, source, suffix in (("", "diffuse", ""), (SPECULAR, "original", "-specular")):
+        for condition, has_highlights in scene.has_highlights.items():
+            if has_highlights or not suffix:
+                yield Case(
+                    f"{scene.name}/{condition}{suffix}",
+                    scene.name,
+                    partial(_sample, scene.read, condition, source),
+                    scene.stamp
+                    if scene.to_srgb is None
+                    else fingerprint(scene.stamp, scene.to_srgb.tolist()),
+                    prefix + group_of(scene.lighting, condition),
+                    partial(images.read_depth, scene.depth) if scene.depth else None,
+                    lightings,
+                    scene.to_srgb,
+                )
 
 
 def _sample(read: Reader, condition: str, source: str) -> Sample:

@@ -6,9 +6,9 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,11 @@ import cloudpickle
 import numpy as np
 
 from analysis import files, images
-from analysis.arrays import Image
-from analysis.benchmark.suite import file_stamp
+from analysis.benchmark.suite import EXTRAS, UNSTATED, file_stamp
 from analysis.decompose import outside
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.registry import METHODS, Need, method_name
-from analysis.decompose.resample import resized
+from analysis.decompose.returned import NAMES, as_decomposition
 from analysis.decompose.run import decompose
 from analysis.errors import FileError, InputError
 from analysis.images import srgb
@@ -35,16 +34,27 @@ _PACKAGE = Path(__file__).parents[1]
 class Entrant:
     name: str
     run: Callable[[str, Inputs], Any]
-    """Takes the case's name and its inputs; gives a `Decomposition` or (reflectance, shading)."""
+    """Takes the case's name and its inputs; gives what `as_decomposition` takes."""
 
     source: str
     stamp: str
     """Changes when the method does, so that kept results are not mistaken for new ones."""
 
     needs: Need | None = None
-    takes_lightings: bool = False
+    takes: tuple[str, ...] | None = ()
+    """Which of the `EXTRAS` it is handed. With None it gets them all, and the tables say which it read."""
+
     prepare: Callable[[], object] = lambda: None
     """Loads it, once in each worker and outside the timing."""
+
+    def given(self, *extras: str) -> "Entrant":
+        """The same, known to use the image and only these of `depth` and `lightings`."""
+        if unknown := set(extras) - {"image", *EXTRAS}:
+            raise InputError(
+                f"{self.name} cannot be given {min(unknown)!r}.", "Name image, depth or lightings."
+            )
+        takes = tuple(each for each in EXTRAS if each in extras or each == self.needs)
+        return replace(self, takes=takes, stamp=self.stamp + repr(takes))
 
     def prepared(self) -> "Entrant":
         self.prepare()
@@ -57,11 +67,10 @@ def named(text: str) -> Entrant:
     if name not in METHODS:
         return from_function(name, name)
     entry = METHODS[name]
+    takes = () if entry.needs is None else ("lightings" if entry.needs == "lightings" else "depth",)
     code = (path for part in ("decompose", "focus", "sparse") for path in _PACKAGE.glob(f"{part}/**/*"))
     stamp = file_stamp(sorted(path for path in code if path.parent.name != "__pycache__"))
-    return Entrant(
-        name, _runner(name), "built in", stamp, entry.needs, entry.needs == "lightings", entry.load
-    )
+    return Entrant(name, partial(_run_built_in, name), "built in", stamp, entry.needs, takes, entry.load)
 
 
 def from_function(name: str, function: Callable[[Inputs], Any] | str, needs: Need | None = None) -> Entrant:
@@ -73,14 +82,16 @@ def from_function(name: str, function: Callable[[Inputs], Any] | str, needs: Nee
             text = file.read_bytes()
         used = [file, *sorted(path for path in file.parent.glob("*.py") if os.fsencode(path.stem) in text)]
         load = partial(outside.load, address)
-        return Entrant(name, _runner(address), function, address + file_stamp(used), needs, True, load)
+        return Entrant(
+            name, lambda _, inputs: load()(inputs), function, address + file_stamp(used), needs, None, load
+        )
     code = getattr(inspect.unwrap(function), "__code__", None)
     stamp = files.checksum(_pickled(name, function)) + file_stamp([Path(code.co_filename)] if code else [])
-    return Entrant(name, lambda _, inputs: function(inputs), "function", stamp, needs, True)
+    return Entrant(name, lambda _, inputs: function(inputs), "function", stamp, needs, None)
 
 
-def _runner(method: str) -> Callable[[str, Inputs], Decomposition]:
-    return lambda _, inputs: decompose(inputs, method)
+def _run_built_in(method: str, case: str, inputs: Inputs) -> Decomposition:
+    return decompose(inputs, method)
 
 
 def from_command(name: str, template: str, *, linear: bool = False) -> Entrant:
@@ -95,37 +106,24 @@ def from_command(name: str, template: str, *, linear: bool = False) -> Entrant:
         raise InputError(f"The command of {name} starts with {words[0]!r}, which is not a program here.")
     stamp = repr((words, linear)) + file_stamp(Path(word) for word in words if len(word) < 250)
     run = partial(_run_command, words, Path.cwd(), linear)
-    return Entrant(name, run, template, stamp, "depth" if "{depth}" in template else None)
+    needs: Need | None = "depth" if "{depth}" in template else None
+    return Entrant(name, run, template, stamp, needs, (needs,) if needs else ())
 
 
 def from_folder(name: str, folder: Path, *, linear: bool = False) -> Entrant:
-    """Results made elsewhere: `<folder>/<case>/reflectance.tif` and `shading.tif`, in any format."""
+    """Results made elsewhere: `<folder>/<case>/reflectance.tif`, and perhaps `shading` and `residual`."""
     if not folder.is_dir():
         raise InputError(f"The results of {name} should be in {folder}, which is not a folder.")
     root = folder.absolute()
     stamp = repr((root, linear)) + file_stamp(sorted(root.rglob("*")))
-    return Entrant(name, lambda case, inputs: _read_layers(root / case, inputs, linear), str(folder), stamp)
-
-
-def outside_entrants(
-    functions: Sequence[str], commands: Sequence[str], folders: Sequence[str], *, linear: bool = False
-) -> list[Entrant]:
-    """Entrants from the `NAME=...` texts of the command line."""
-
-    def split(text: str) -> tuple[str, str]:
-        name, _, value = text.partition("=")
-        if not (name and value):
-            raise InputError(f"{text!r} gives the method no name.", "Write NAME=... .")
-        return name, value
-
-    return [
-        *(from_function(*split(text)) for text in functions),
-        *(from_command(*split(text), linear=linear) for text in commands),
-        *(
-            from_folder(name, Path(folder).expanduser(), linear=linear)
-            for name, folder in map(split, folders)
-        ),
-    ]
+    return Entrant(
+        name,
+        lambda case, inputs: _read_layers(root / case, inputs, linear),
+        str(folder),
+        stamp,
+        None,
+        (UNSTATED,),
+    )
 
 
 def _pickled(name: str, function: object) -> bytes:
@@ -166,14 +164,11 @@ def _mask_codes(inputs: Inputs) -> Any:
 
 
 def _read_layers(folder: Path, inputs: Inputs, linear: bool) -> Decomposition:
-    rows, columns = inputs.image.shape[:2]
-
-    def read(*stems: str) -> Image:
-        path = picture_named(folder, *stems)
-        if path is None:
-            raise FileError(f"There is no {stems[0]}.tif, .png or other picture of that name in {folder}.")
-        layer = images.read_image(path, linear=linear)
-        same_view = abs(len(layer) * columns / layer.shape[1] - rows) <= 1 and len(layer) > rows
-        return resized(layer, (rows, columns)) if same_view else layer
-
-    return Decomposition(read("reflectance", "albedo"), read("shading"))
+    paths = {name: path for name, stems in NAMES.items() if (path := picture_named(folder, *stems))}
+    if not paths:
+        raise FileError(
+            f"There is no reflectance.tif, albedo.png or other picture of such a name in {folder}."
+        )
+    return as_decomposition(
+        {name: images.read_image(path, linear=linear) for name, path in paths.items()}, inputs
+    )

@@ -2,18 +2,22 @@
 
 import csv
 import io
+import math
 from collections import defaultdict
 from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from analysis import files
-from analysis.benchmark.tables import Report, Table
+from analysis.benchmark.tables import WINNER_RULE, Report, Table
 from analysis.benchmark.trial import FULL_SCALE_DEG, TILE_PX
 from analysis.decompose.scores import ILLUMINATION, LAYERS
 
+_LATEX_COLUMNS = 6
+"""Of scores. More would not fit a page, so they go on below."""
 _LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -26,7 +30,8 @@ def write_reports(report: Report, folder: Path) -> None:
     simulated = {"simulated": report.protocol["simulated"]}
     scores = dict.fromkeys(column.score for table in report.tables for column in table.columns)
     per_case = [
-        {key: value for key, value in row.items() if key not in ("scores", "parameters")}
+        {key: value for key, value in row.items() if key not in ("scores", "parameters", "notes")}
+        | {"given": " + ".join(row["given"])}
         | {score: row["scores"].get(score) for score in scores}
         for row in data["results"]
     ]
@@ -41,6 +46,7 @@ def as_json(report: Report) -> dict[str, Any]:
     summary = [
         {"method": method, "group": column.group or "all", "layer": column.layer, "metric": column.metric}
         | asdict(cell)
+        | {"given": table.given[method]}
         for table in report.tables
         for method, cells in table.rows.items()
         for column, cell in zip(table.columns, cells, strict=True)
@@ -71,17 +77,32 @@ def _latex(table: Table, report: Report) -> str:
         text = table.text(method, index)
         return rf"\textbf{{{text}}}" if table.is_best(method, index) else text
 
-    indices = range(len(table.columns))
-    header = ["method", *(r"\shortstack{" + each.label.replace(" ", r"\\") + "}" for each in table.columns)]
-    rows = [" & ".join([escaped(name), *(cell(name, k) for k in indices)]) + r" \\" for name in table.rows]
+    def block(indices: range) -> list[str]:
+        labels = (r"\shortstack[r]{" + table.columns[k].label.replace(" ", r"\\") + "}" for k in indices)
+        lines = [
+            rf"\begin{{tabular}}{{ll{'r' * len(indices)}}}\hline",
+            " & ".join(["method", "given", *labels]) + r" \\",
+        ]
+        for given, names in groupby(table.rows, table.given.__getitem__):
+            lines.append(r"\hline")
+            lines += [
+                " & ".join([escaped(name), given, *(cell(name, k) for k in indices)]) + r" \\"
+                for name in names
+            ]
+        return [*lines, r"\hline\end{tabular}\par\medskip"]
+
+    count = len(table.columns)
+    width = math.ceil(count / math.ceil(count / _LATEX_COLUMNS))
+    caption = escaped(f"{table.title}. {report.heading}. Bold: {WINNER_RULE[0].lower()}{WINNER_RULE[1:]}.")
     return "\n".join(
         [
-            r"\begin{table*}\centering\small",
-            rf"\begin{{tabular}}{{l{'r' * len(indices)}}}\hline",
-            " & ".join(header) + r" \\ \hline",
-            *rows,
-            r"\hline\end{tabular}",
-            rf"\caption{{{escaped(table.title)}. {escaped(report.heading)}.}}",
+            r"\begin{table*}\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            *(
+                line
+                for start in range(0, count, width)
+                for line in block(range(count)[start : start + width])
+            ),
+            rf"\caption{{{caption}}}",
             "\\end{table*}\n",
         ]
     )
@@ -94,7 +115,7 @@ def _html(report: Report, folder: Path) -> str:
     cases = defaultdict(list)
     for result in report.results:
         cases[result.case].append(result)
-    scored = {column.layer for table in report.tables for column in table.columns}
+    scored = {column.layer for table in report.tables for column in table.columns if column.metric != "whdr"}
     layers = [layer for layer in (*LAYERS, ILLUMINATION) if layer in scored]
     return templates.get_template("gallery.html").render(
         report=report,

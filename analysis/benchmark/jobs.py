@@ -43,7 +43,7 @@ def fill(
             else:
                 slot.save(Outcome(error=f"The case offers no {entrant.needs}."))
         if due:
-            lightings = any(entrant.takes_lightings for entrant in entrants if entrant.name in due)
+            lightings = any(e.takes is None or "lightings" in e.takes for e in entrants if e.name in due)
             load = partial(trial.Trials, case, side_px, lightings, suite.measures, slot)
             jobs.append((case.name, cloudpickle.dumps(load), due))
     if jobs:

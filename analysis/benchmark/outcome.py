@@ -31,6 +31,10 @@ class Outcome(Record):
     seconds: float | None = None
     resolution: str | None = None
     parameters: dict[str, Any] = {}
+    given: list[str] = []
+    """The image, and what else the method had."""
+
+    notes: list[str] = []
 
 
 @dataclass(frozen=True)

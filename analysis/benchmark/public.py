@@ -1,4 +1,4 @@
-"""The public datasets: MIT, Sintel and the two-illuminant laboratory scenes."""
+"""The public datasets: MIT, Sintel, Intrinsic Images in the Wild and the two-illuminant laboratory scenes."""
 
 import re
 from collections.abc import Iterable
@@ -16,12 +16,14 @@ from analysis.benchmark.suite import (
     Column,
     Sample,
     Suite,
+    colour_columns,
     file_stamp,
     layer_columns,
 )
 from analysis.decompose.method import Inputs
-from analysis.decompose.scores import ILLUMINATION, LAYERS
+from analysis.decompose.scores import ILLUMINATION
 from analysis.errors import FileError
+from analysis.judgements import read_judgements
 
 _read_linear = partial(images.read_image, linear=True)
 _DPT_TAG = b"PIEH"
@@ -33,7 +35,7 @@ def mit(folder: Path) -> Suite:
         Case(
             each.name,
             each.name,
-            partial(_read_masked, each, "diffuse.png", {layer: f"{layer}.png" for layer in LAYERS}),
+            partial(_read_masked, each, "diffuse.png", _mit_truth(each)),
             file_stamp(sorted(each.glob("*.png"))),
             read_lightings=tuple(
                 partial(_read_linear, path) for path in sorted(each.glob("light[0-9]*.png"))
@@ -41,8 +43,36 @@ def mit(folder: Path) -> Suite:
         )
         for each in _folders_with(folder, "diffuse.png")
     ]
-    tables = {"Grosse's LMSE (gray layers, 20x20 windows)": layer_columns("grosse-lmse")}
+    tables = {
+        "Grosse's LMSE (gray layers, 20x20 windows)": layer_columns("grosse-lmse"),
+        "Whole-object error (one scale, in colour)": layer_columns("whole-mse"),
+        "Colour": colour_columns(),
+    }
     return Suite("MIT intrinsic images", cases, tables, "mask.png", "linear RGB, as stored")
+
+
+def _mit_truth(folder: Path) -> dict[str, str]:
+    """Barron and Malik's relit copies have coloured shading."""
+    coloured = (folder / "shading_color.png").exists()
+    return {"reflectance": "reflectance.png", "shading": "shading_color.png" if coloured else "shading.png"}
+
+
+def iiw(folder: Path) -> Suite:
+    """`<id>.png` beside `<id>.json`."""
+    patterns = ("*.json", "data/*.json", "iiw-dataset/data/*.json")
+    found = [path for pattern in patterns for path in _visible(folder.glob(pattern))]
+    found = [path for path in found if path.with_suffix(".png").is_file()]
+    if not any(b"intrinsic_comparisons" in files.read_bytes(path) for path in found[:10]):
+        found = []
+    cases = [
+        Case(path.stem, path.stem, partial(_read_judged, path), file_stamp([path, path.with_suffix(".png")]))
+        for path in found
+    ]
+    tables = {"Disagreement with people's judgements": [Column("whdr", "reflectance", "whdr")]}
+    colour_space = "sRGB files, decoded for the methods"
+    return Suite(
+        "Intrinsic Images in the Wild", cases, tables, "none", colour_space, truth="human judgements"
+    )
 
 
 def two_illuminant(folder: Path) -> Suite:
@@ -106,6 +136,10 @@ def _visible(paths: Iterable[Path]) -> list[Path]:
 def _read_masked(folder: Path, image: str, truth: dict[str, str]) -> Sample:
     inputs = Inputs(_read_linear(folder / image), images.read_mask(folder / "mask.png"))
     return Sample(inputs, {layer: _read_linear(folder / name) for layer, name in truth.items()})
+
+
+def _read_judged(path: Path) -> Sample:
+    return Sample(Inputs(images.read_image(path.with_suffix(".png"))), {}, read_judgements(path))
 
 
 def _read_frame(clean: Path, albedo: Path, shading: Path) -> Sample:

@@ -4,12 +4,19 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from analysis.arrays import Image, Plane
+from analysis.arrays import Array, Image, Plane
 from analysis.decompose.method import Inputs, require_size
 from analysis.decompose.resample import resized
 from analysis.decompose.scores import AVERAGE, DISPLAY_METRICS, LAYERS
 from analysis.decompose.working import resized_inputs
 from analysis.errors import InputError
+from analysis.judgements import Judgements
+
+EXTRAS = ("depth", "lightings")
+"""What a method may be given beside the image and its mask."""
+UNSTATED = "not stated"
+_last_lightings: dict[object, list[Image]] = {}
+"""A scene's cases share them, and a dome's take long to read."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,8 @@ class Sample:
     truth: dict[str, Image]
     """Linear, by layer: reflectance, shading, illumination."""
 
+    judgements: Judgements | None = None
+
     def fitted(self, side_px: int) -> "Sample":
         """The same with its longer side at most this long."""
         full = self.inputs.image.shape[:2]
@@ -25,6 +34,7 @@ class Sample:
         return Sample(
             resized_inputs(self.inputs, shape),
             {name: resized(layer, shape) for name, layer in self.truth.items()},
+            self.judgements,
         )
 
 
@@ -43,6 +53,8 @@ class Case:
     group: str = ""
     read_depth: Callable[[], Plane] | None = None
     read_lightings: tuple[Callable[[], Image], ...] = ()
+    to_srgb: Array | None = None
+    """3x3. With it, methods are handed white-balanced linear sRGB, and their layers are turned back."""
 
     def offers(self, need: str | None) -> bool:
         """Focal stacks are simulated from depth, as in Saini et al."""
@@ -56,8 +68,12 @@ class Case:
                 require_size(f"Its {name}", array, sample.inputs.image)
         sample = replace(sample, inputs=replace(sample.inputs, depth=depth)).fitted(side_px)
         shape = sample.inputs.image.shape[:2]
-        others = [resized(read(), shape) for read in self.read_lightings if lightings]
-        return replace(sample, inputs=replace(sample.inputs, lightings=others))
+        if not lightings:
+            return sample
+        if (key := (self.scene, self.stamp, shape)) not in _last_lightings:
+            _last_lightings.clear()
+            _last_lightings[key] = [resized(read(), shape) for read in self.read_lightings]
+        return replace(sample, inputs=replace(sample.inputs, lightings=_last_lightings[key]))
 
 
 @dataclass(frozen=True)
@@ -73,6 +89,10 @@ class Column:
         return f"{self.layer}/{self.metric}"
 
 
+RECONSTRUCTION = Column("relative RMS", "image", "reconstruction")
+"""It needs no truth and ranks nothing: a method may well leave noise out of both layers."""
+
+
 @dataclass(frozen=True)
 class Suite:
     layout: str
@@ -82,6 +102,8 @@ class Suite:
     colour_space: str
     simulated: bool = False
     notes: tuple[str, ...] = ()
+    truth: str = "as supplied"
+    """Which kind of truth it scores against."""
 
     @property
     def measures(self) -> list[tuple[str, str]]:
@@ -90,8 +112,14 @@ class Suite:
         return list(dict.fromkeys((column.layer, column.metric) for column in columns))
 
 
-def layer_columns(*metrics: str) -> list[Column]:
-    return [Column(f"{metric} {layer}", layer, metric) for metric in metrics for layer in (*LAYERS, AVERAGE)]
+def layer_columns(*metrics: str, layers: Sequence[str] = LAYERS) -> list[Column]:
+    shown = (*layers, AVERAGE) if len(layers) > 1 else layers
+    return [Column(f"{metric} {layer}", layer, metric) for metric in metrics for layer in shown]
+
+
+def colour_columns(layers: Sequence[str] = LAYERS) -> list[Column]:
+    angles = [Column(f"degrees {layer}", layer, "angular") for layer in layers]
+    return [*layer_columns("grosse-lmse-rgb", layers=layers), *angles]
 
 
 SAINI_TABLE = {"Saini et al., table 1 (sRGB-encoded layers)": layer_columns(*DISPLAY_METRICS)}

@@ -20,6 +20,14 @@ def square_root(inputs: Inputs) -> Decomposition:
     return Decomposition(root, root)
 
 
+def brightness_power(inputs: Inputs, *, power: float = 0.7) -> Decomposition:
+    """Shading is gray: the channel mean to this power."""
+    shading = (inputs.image.mean(axis=2, keepdims=True) ** np.float32(power)).repeat(3, axis=2)
+    return Decomposition(
+        np.divide(inputs.image, shading, out=np.zeros_like(shading), where=shading > 0), shading
+    )
+
+
 def gray_light(inputs: Inputs) -> Decomposition:
     """The illumination baseline of Beigpour et al."""
     return _under_one_light(inputs.image, np.ones(3))

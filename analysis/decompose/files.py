@@ -17,6 +17,7 @@ from analysis.decompose.run import decompose
 from analysis.errors import InputError
 from analysis.images import preview
 from analysis.images.preview import CameraColours
+from analysis.notes import note
 from analysis.progress import Progress, silent
 from analysis.remedies import Argument, Task, Text
 
@@ -72,6 +73,8 @@ def decompose_files(
                 ".",
             ),
         )
+    if len(found) > 1 and name not in METHODS:
+        note(f"Only {found[0]} is decomposed. The method gets the other images as its lightings.")
     reflectance_path, shading_path, fused_path, preview_path, record_path = (
         output / each for each in OUTPUTS
     )
@@ -95,9 +98,14 @@ def decompose_files(
     result = decompose(inputs, name, **(parameters or {}))
     progress("Writing the layers", 1, 1)
 
+    further = result.extras | ({} if result.residual is None else {"residual": result.residual})
+    further_files = {output / f"{each}.tif": values for each, values in further.items()}
+    images.refuse_overwriting(further_files, [*(page.path for page in found), depth, mask])
     record_path.unlink(missing_ok=True)  # a record vouches only for the layers beside it
     images.write_image(reflectance_path, result.reflectance)
     images.write_image(shading_path, result.shading)
+    for path, values in further_files.items():
+        images.write_image(path, values)
     if fusing:
         images.write_image(fused_path, image)
     images.write_image(preview_path, _preview(inputs, result, colours))
@@ -113,7 +121,8 @@ def decompose_files(
             "parameters": result.parameters,
             "inputs": sources
             | {"integers_taken_as": "linear" if linear else "their profile says" if profiled else "sRGB"},
-            "layers": "linear RGB; reflectance x shading is the image",
+            "layers": f"linear RGB; reflectance x shading{' + residual' * ('residual' in further)} is the image",
+            "further_files": [path.name for path in further_files],
             "version": version("intrinsic-station"),
         },
     )

@@ -37,6 +37,12 @@ class Decomposition:
     parameters: dict[str, Any] = field(default_factory=dict)
     """Plain JSON values, recorded with the output."""
 
+    residual: Image | None = None
+    """What is added to their product to give the image, such as highlights."""
+
+    extras: dict[str, Array] = field(default_factory=dict)
+    """Further outputs by name, such as `normals`."""
+
 
 def require_size(name: str, array: Array, image: Array, remedy: str = "") -> None:
     if array.shape[:2] != image.shape[:2]:

@@ -40,6 +40,7 @@ BASELINES = {
     "constant-shading": BuiltIn("baselines", "constant_shading", "Everything is reflectance", None, 25),
     "constant-reflectance": BuiltIn("baselines", "constant_reflectance", "Everything is shading", None, 25),
     "square-root": BuiltIn("baselines", "square_root", "Each layer is the image's square root", None, 25),
+    "brightness-0.7": BuiltIn("baselines", "brightness_power", "Shading is brightness^0.7", None, 45),
     "gray-light": BuiltIn(
         "baselines", "gray_light", "Brightness is shading and colour is reflectance", None, 52
     ),
@@ -65,7 +66,14 @@ def method_name(text: str) -> str:
     """The registered spelling of a name such as `Colour_Retinex`. An address stays as it is."""
     if ":" in text:
         return text.strip()
-    name = text.strip().lower().replace("_", "-").replace("colour", "color").replace("grey", "gray")
+    name = (
+        text.strip()
+        .lower()
+        .replace("_", "-")
+        .replace("^", "-")
+        .replace("colour", "color")
+        .replace("grey", "gray")
+    )
     if name not in METHODS:
         raise InputError(f"{text!r} is not a method.", f"Use {', '.join(METHODS)}, or module:Name.")
     return name

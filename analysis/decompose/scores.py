@@ -8,6 +8,7 @@ from analysis.arrays import Array, Mask
 from analysis.decompose.method import Decomposition
 from analysis.errors import InputError
 from analysis.images import preview, srgb
+from analysis.judgements import Judgements, whdr
 from analysis.metrics import METRICS
 
 LAYERS = ("reflectance", "shading")
@@ -19,11 +20,19 @@ MAX_EXPOSURE_RATIO = 4
 
 
 def scores(
-    result: Decomposition, truth: Mapping[str, Array], mask: Mask | None, measures: Sequence[tuple[str, str]]
+    result: Decomposition,
+    truth: Mapping[str, Array],
+    mask: Mask | None,
+    measures: Sequence[tuple[str, str]],
+    judgements: Judgements | None = None,
 ) -> dict[str, float]:
     """By `layer/metric`, for each such pair in `measures`. The true layers are linear, with white at 1."""
     found = {}
     for layer, metric in measures:
+        if metric == "whdr":
+            if judgements and len(judgements.weights):
+                found[f"{layer}/{metric}"] = whdr(judgements, result.reflectance, mask)
+            continue
         true, estimate = truth[layer], result.reflectance if layer == "reflectance" else result.shading
         if metric in DISPLAY_METRICS:
             true, estimate = srgb.encode(true), srgb.encode(_exposed_like(true, estimate, mask))

@@ -22,7 +22,7 @@ from analysis.images.holes import fill_from_nearest
 
 ACROSS = np.s_[:, :-1], np.s_[:, 1:]
 DOWN = np.s_[:-1], np.s_[1:]
-NEIGHBOURS = (ACROSS, DOWN)
+NEIGHBOURS: tuple[tuple[Any, Any], ...] = (ACROSS, DOWN)
 """Where the first and the second pixel of each pair of neighbours lie."""
 
 

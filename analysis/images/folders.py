@@ -31,7 +31,7 @@ RAW_SUFFIXES = frozenset(
     | {".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
 )
 _MOST_NAMED = 12
-_EXACT_FIRST = (TIFF_SUFFIXES | {".exr", ".pfm"}, frozenset({".png"}))
+_EXACT_FIRST = (TIFF_SUFFIXES | {".exr", ".pfm", ".npy"}, frozenset({".png"}))
 
 
 def is_raw(path: Path) -> bool:
@@ -40,6 +40,11 @@ def is_raw(path: Path) -> bool:
 
 def is_image(path: Path) -> bool:
     return path.suffix.lower() in RAW_SUFFIXES | PICTURE_SUFFIXES and not path.name.startswith(".")
+
+
+def is_layer(path: Path) -> bool:
+    """Where a file is sought by name, a NumPy array counts as an image too."""
+    return is_image(path) or (path.suffix.lower() == ".npy" and not path.name.startswith("."))
 
 
 def list_images(paths: Iterable[Path]) -> list[Path]:
@@ -65,20 +70,22 @@ def images_in(folder: Path, *, used_otherwise: Iterable[Path] = ()) -> list[Path
 
 
 def picture_named(folder: Path, *stems: str) -> Path | None:
-    """The folder's picture with the first of these names that it has, in any format and letter case.
-
-    Of several, a float or TIFF file goes before a PNG, and that before the rest. Equals are refused.
-    """
-    pictures = sorted(filter(is_image, folder.iterdir())) if folder.is_dir() else []
+    """The folder's picture with the first of these names that it has, in any format and letter case."""
+    pictures = sorted(filter(is_layer, folder.iterdir())) if folder.is_dir() else []
     for stem in stems:
-        named = [file for file in pictures if file.stem.lower() == stem and file.is_file()]
-        kinds = ([file for file in named if file.suffix.lower() in suffixes] for suffixes in _EXACT_FIRST)
-        if best := next(filter(None, kinds), named):
-            if len(best) > 1:
-                raise InputError(f"{folder} holds {_names(best)}, and any of them may be meant.", "Keep one.")
-            note_passed_over([file for file in named if file not in best], f"{best[0].name} is used")
-            return best[0]
+        if named := [file for file in pictures if file.stem.lower() == stem and file.is_file()]:
+            return most_exact(named)
     return None
+
+
+def most_exact(named: list[Path]) -> Path:
+    """Of one folder's files of one name, a float or TIFF file, then a PNG, then the rest. Equals are refused."""
+    kinds = ([file for file in named if file.suffix.lower() in suffixes] for suffixes in _EXACT_FIRST)
+    best = next(filter(None, kinds), named)
+    if len(best) > 1:
+        raise InputError(f"{best[0].parent} holds {_names(best)}, and any of them may be meant.", "Keep one.")
+    note_passed_over([file for file in named if file not in best], f"{best[0].name} is used")
+    return best[0]
 
 
 def note_passed_over(entries: list[Path], reason: str) -> None:

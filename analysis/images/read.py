@@ -101,6 +101,8 @@ def _format_of(path: Path) -> Iterator[_Format]:
             module = "tiff"
         elif start.startswith(b"v/1\x01"):
             module = "exr"
+        elif start.startswith(b"\x93NUMPY"):
+            module = "npy"
         else:
             module = "heif" if start[4:8] == b"ftyp" and b"avi" not in start else "common"
         with memory.exhaustion_named():

@@ -19,7 +19,7 @@ RIGS: dict[str, dict[str, Any]] = {
 def wheels_meant(values: dict[str, Any]) -> Any:
     """The `wheels` of these unchecked settings, with what they leave to the paper's rig filled in.
 
-    A file without a `lamps` table that names no other wheels or filters than the paper's means both of the paper's wheels.
+    A file without a `lamps` table that names only the paper's wheels and filters means both of those wheels.
     A mixture that names one of them means that one.
     """
     stated = values.get("wheels", {})
