@@ -7,12 +7,14 @@ from analysis.decompose.files import decompose_files
 from analysis.depth.upsample import upsample_files
 from analysis.focus.commands import defocus_to_folder, fuse_to_file
 from analysis.images import develop_to_file
+from analysis.photometric import solve_files as photometric_files
 
 __all__ = [
     "decompose_files",
     "defocus_to_folder",
     "develop_to_file",
     "fuse_to_file",
+    "photometric_files",
     "run_benchmark",
     "score_files",
     "upsample_files",

@@ -20,6 +20,7 @@ from station.cli import (
     focus,
     gui,
     manage,
+    photometric,
     truth,
 )
 from station.cli.output import say
@@ -33,7 +34,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (capture, manage, backup, doctor, calibrate, truth, depth, focus, decompose, benchmark, gui):
+for module in (
+    capture,
+    manage,
+    backup,
+    doctor,
+    calibrate,
+    truth,
+    depth,
+    photometric,
+    focus,
+    decompose,
+    benchmark,
+    gui,
+):
     app.add_typer(module.app)
 
 

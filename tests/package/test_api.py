@@ -26,6 +26,7 @@ CALLS = {
     "defocus": "defocus_to_folder",
     "upsample": "upsample_files",
     "decompose": "decompose_files",
+    "photometric": "photometric_files",
     "score": "score_files",
     "bench": "run_benchmark",
     "calibrate board": "write_board",

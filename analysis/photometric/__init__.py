@@ -1,0 +1,5 @@
+"""Normals, reflectance and depth from photographs under many lights, one at a time."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,16 @@
+from .command import Inputs, solve_files
+from .geometry import Camera, Lights
+from .stack import Photograph, Stack
+from .surface import ENOUGH_LIGHTS, Surface, solve
+
+__all__ = [
+    "ENOUGH_LIGHTS",
+    "Camera",
+    "Inputs",
+    "Lights",
+    "Photograph",
+    "Stack",
+    "Surface",
+    "solve",
+    "solve_files",
+]
