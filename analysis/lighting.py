@@ -15,6 +15,8 @@ OPAQUE = "N"
 """The filter that blocks a wheel's lamp."""
 ON = "on"
 MAX_LIGHTS, MAX_CONDITIONS = 64, 256
+ENOUGH_LIGHTS = 6
+"""To find a surface from its shading. With fewer, a shadow or a glint cannot be outvoted."""
 _MAX_NAME_BYTES = 60
 _RESERVED_NAMES = {"DEPTH", "FOCUS", "PREVIEWS"}
 _LEAST_GRID_COLUMNS = 4
@@ -128,6 +130,11 @@ class Lighting(BaseModel):
         """Of those with one light, the first that shows each source."""
         singles = [name for name in conditions if len(self.states[name]) == 1]
         return list({self.sources_of(name): name for name in reversed(singles)}.values())[::-1]
+
+    def revealing(self, conditions: Iterable[str]) -> list[str]:
+        """One for each source, white if possible, where that is enough to find a surface; otherwise none."""
+        singles = self.one_of_each_source(sorted(conditions, key=lambda name: not self.is_white(name)))
+        return singles if len(singles) >= ENOUGH_LIGHTS else []
 
     def complete_sums(self, conditions: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """The conditions of several lights whose lights are all among the conditions too."""

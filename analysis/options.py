@@ -53,6 +53,10 @@ class Limits(BaseModel):
     sharpness_change: float = Field(1.15, ge=1, description="The least change of sharpness across a bracket.")
 
 
+MARKS = {"spheres", "sphere_diameter_mm", "cards", "card_rgb"}
+"""The options that belong to a setup."""
+
+
 class TruthOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -64,6 +68,17 @@ class TruthOptions(BaseModel):
         (),
         description="Matte patches that are never painted: [left, top, right, bottom] as fractions of the image.",
     )
+    spheres: tuple[Patch, ...] = Field(
+        (),
+        description="For six lamps or more: a tight box around each chrome sphere, written as a witness is.",
+    )
+    sphere_diameter_mm: float = Field(0, ge=0, description="The first one's, to give depth in millimetres.")
+    cards: tuple[Patch, ...] = Field(
+        (), max_length=1, description="A box within a flat, matte gray card, which gives each lamp's power."
+    )
+    card_rgb: tuple[Reflectance, Reflectance, Reflectance] = Field(
+        (0.18, 0.18, 0.18), description="That card's linear reflectance."
+    )
     min_snr: float = Field(10, gt=0, description="Shading with a lower signal-to-noise ratio is masked.")
     max_shift_px: float = Field(
         0.12, gt=0, description="An object that moved further is registered on its own."
@@ -73,7 +88,7 @@ class TruthOptions(BaseModel):
     )
     limits: Limits = Limits()
 
-    @field_validator("witnesses")
+    @field_validator("witnesses", "spheres", "cards")
     @classmethod
     def _lie_inside_the_image(cls, patches: tuple[Patch, ...]) -> tuple[Patch, ...]:
         for left, top, right, bottom in patches:

@@ -119,6 +119,7 @@ def capture(seed, folder):
         objects=objects,
         lit=objects & (green > 0.1 * np.percentile(green[objects], 99)),
         painted=exact.painted,
+        gloss=exact.specular / np.maximum(exact.gray, 1e-9),
         story="; ".join(story),
         test_shot_refused=bool(station.dataset.scene(scene).record.overrides),
     )
@@ -138,7 +139,7 @@ class Outcome:
     covered: float = 0.0
     """The share of the valid object pixels whose error is within their bound."""
     spoilt: float = 1.0
-    """The largest share of them that is grossly wrong in any one condition's reflectance."""
+    """The largest share of them that is grossly wrong in any one condition's reflectance, or in the specular layer."""
 
     @property
     def good(self):
@@ -194,7 +195,13 @@ def _scored(outcome, truth, answer):
 def _spoilt(layers, answer):
     """The simulator's reflectance is the same under every light."""
     scored = layers.valid & answer["lit"][..., None]
-    return float(np.mean(np.abs(layers.reflectance / answer["reflectance"] - 1)[scored] > GROSSLY_WRONG))
+    errors = np.abs(layers.reflectance / answer["reflectance"] - 1)
+    if layers.name == REFERENCE and layers.specular is not None:
+        gloss = layers.specular / np.maximum(layers.shading, 1e-9)
+        errors = np.maximum(
+            errors, np.abs(gloss - answer["gloss"]) / (answer["reflectance"] + answer["gloss"])
+        )
+    return float(np.mean(errors[scored] > GROSSLY_WRONG))
 
 
 def trial(seed, folder):

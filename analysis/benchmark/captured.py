@@ -37,7 +37,7 @@ from analysis.truth.wanted import was_built
 
 GROUPS = ("White", "MonoColor", "ColorWhite", "MultiColor", "OtherColor")
 SPECULAR = "Spec"
-PAINTED_TRUTH = "color pass over gray pass"
+_KINDS_OF_TRUTH = {False: "painted (color pass over gray pass)", True: "ESTIMATED from many lights"}
 _TABLE_1 = (
     ("reflectance (grosse-lmse-rgb)", "reflectance", "grosse-lmse-rgb"),
     ("reflectance in gray (grosse-lmse)", "reflectance", "grosse-lmse"),
@@ -63,7 +63,7 @@ class _Scene:
     to_srgb: Array | None
     """Only where methods are to be handed sRGB."""
 
-    kind_of_truth: str = PAINTED_TRUTH
+    is_estimated: bool
 
 
 def group_of(lighting: Lighting, condition: str) -> str:
@@ -136,6 +136,7 @@ def export(folder: Path, names: Sequence[str] = (), progress: Progress = silent,
                     getattr(scene, "lighting", TWO_WHEELS)
                 ),  # the first exports name none
                 np.array(scene.camera_to_srgb) if srgb else None,
+                scene.estimated,
             )
         )
     return _suite("Station export", scenes, manifest.simulated, [])
@@ -152,6 +153,7 @@ def _stored_scene(truth: Truth, progress: Progress, srgb: bool) -> _Scene:
         truth.record.failures,
         truth.lighting,
         display_matrix(truth) if srgb else None,
+        truth.record.estimated,
     )
 
 
@@ -180,6 +182,8 @@ def _read_exported(folder: Path, condition: str, layer: str) -> Array:
 
 def _suite(layout: str, scenes: list[_Scene], simulated: bool, notes: list[str]) -> Suite:
     notes += [f"{scene.name} failed its quality checks." for scene in scenes if scene.failed_checks]
+    if len({scene.is_estimated for scene in scenes}) > 1:
+        notes += [f"The truth of {scene.name} is estimated." for scene in scenes if scene.is_estimated]
     cases = [case for scene in scenes for case in _cases(scene)]
     present = {case.group for case in cases}
     groups = [prefix + group for prefix in ("", SPECULAR) for group in GROUPS if prefix + group in present]
@@ -196,7 +200,7 @@ def _suite(layout: str, scenes: list[_Scene], simulated: bool, notes: list[str])
         "white-balanced linear sRGB for the methods; " * balanced + "linear camera RGB without white balance",
         simulated,
         tuple(notes),
-        " and ".join(dict.fromkeys(scene.kind_of_truth for scene in scenes)),
+        " and ".join(dict.fromkeys(_KINDS_OF_TRUTH[scene.is_estimated] for scene in scenes)),
     )
 
 

@@ -32,7 +32,9 @@ def raw_header(path: Path) -> tuple[CameraIdentity, int]:
 
 def dataset_camera(dataset: Dataset, setup_id: str) -> CameraIdentity | None:
     """The camera that shot this setup's frames, or failing that another setup's. None before the first frame."""
-    takes = [take for scene in dataset.scenes() for take in scene.takes("gray") + scene.takes("focus")]
+    takes = [
+        take for scene in dataset.scenes() for take in scene.takes(scene.first_pass) + scene.takes("focus")
+    ]
     candidates = chain(
         _frames_of(take for take in takes if take.plan.setup == setup_id),
         _calibration_frames(dataset, setup_id),
@@ -48,7 +50,7 @@ def dataset_camera(dataset: Dataset, setup_id: str) -> CameraIdentity | None:
 def depth_sizes(dataset: Dataset, setup_id: str) -> list[str]:
     """The sizes of this setup's depth frames, such as `848x480`. There are several if the camera was exchanged."""
     sizes = set()
-    for take in (take for scene in dataset.scenes() for take in scene.takes("gray")):
+    for take in (take for scene in dataset.scenes() for take in scene.takes(scene.first_pass)):
         if take.plan.setup == setup_id and (frame := take.depth_frame()):
             with (
                 suppress(FileError, OSError, ValueError, LookupError, BadZipFile),

@@ -106,7 +106,10 @@ class Dataset:
         return Setup.load(self._setup_paths()[-1])
 
     def start_setup(self, reason: str) -> Setup:
+        from analysis.dataset.settings import keep_marks
+
         previous = self.current_setup().id
+        keep_marks(self, previous)
         number = int(previous.removeprefix("setup-")) + 1
         setup = Setup(id=f"setup-{number:02d}", previous=previous, reason=checked_text(reason, "The reason"))
         self.inventory.save(self.setup_folder(setup.id) / "setup.json", setup)

@@ -336,7 +336,7 @@ class Scene:
         others = tuple(other for other in abandoned.get(pass_, ()) if other != take)
         changed = {"abandoned_takes": abandoned | {pass_: others if undo else (*others, take)}}
         after = Scene(self.dataset, self.name, self.record.model_copy(update=changed))
-        self.update(**changed, exposures=after.gray_exposures())
+        self.update(**changed, exposures=after.first_exposures())
 
     def new_take(self, pass_: Pass, plan: Plan) -> Take:
         if not self.record_path.exists():
@@ -393,8 +393,24 @@ class Scene:
         takes = self.accepted_takes(pass_)
         return takes[-1].plan.setup if takes else None
 
-    def gray_exposures(self) -> dict[str, CameraState]:
-        return {condition: burst.camera for condition, burst in self.bursts("gray").items()}
+    @property
+    def needs_no_gray(self) -> bool:
+        """Whether it has no gray pass, and enough lamps to do without one."""
+        has_gray = self.accepted_takes("gray") or self.unfinished_take("gray")
+        return not has_gray and bool(self.lighting.revealing(self.lighting.conditions))
+
+    @property
+    def never_painted(self) -> bool:
+        """Whether it began with its color pass, so that its truth is estimated from the lights."""
+        return bool(self.takes("color")) and self.needs_no_gray
+
+    @property
+    def first_pass(self) -> Pass:
+        """The one that sets its geometry and its exposures, and has its depth."""
+        return "color" if self.never_painted else "gray"
+
+    def first_exposures(self) -> dict[str, CameraState]:
+        return {condition: burst.camera for condition, burst in self.bursts(self.first_pass).items()}
 
     def bursts(self, pass_: Pass) -> dict[str, Burst]:
         """For each condition of a gray, color or specular pass, its newest accepted burst."""
@@ -420,4 +436,6 @@ class Scene:
         return tuple(self.brackets() if pass_ == "focus" else self.bursts(pass_))
 
     def depth_take(self) -> Take | None:
-        return next((take for take in reversed(self.accepted_takes("gray")) if take.depth_frame()), None)
+        return next(
+            (take for take in reversed(self.accepted_takes(self.first_pass)) if take.depth_frame()), None
+        )

@@ -1,10 +1,9 @@
 from .command import Inputs, solve_files
 from .geometry import Camera, Lights
 from .stack import Photograph, Stack
-from .surface import ENOUGH_LIGHTS, Surface, solve
+from .surface import Surface, solve
 
 __all__ = [
-    "ENOUGH_LIGHTS",
     "Camera",
     "Inputs",
     "Lights",

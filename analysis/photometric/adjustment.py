@@ -99,7 +99,7 @@ def adjusted(now: Lights, measured: Measured, evidence: Evidence | None, card: P
 
 def _card_levels(card: PlacedCard, lights: Lights, tilt: Array) -> Array:
     levels, seen = card.powers(lights, tilt)[0].mean(axis=1), card.card.usable.any(axis=1)
-    return np.where(seen, levels, levels[seen].mean())
+    return np.asarray(np.where(seen, levels, levels[seen].mean()))
 
 
 @dataclass(frozen=True)

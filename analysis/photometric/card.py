@@ -29,7 +29,7 @@ class Card:
     """(lights, tiles): neither clipped nor in shadow."""
 
     @classmethod
-    def read(cls, stack: Stack, mask: Mask, reflectance: float) -> "Card":
+    def read(cls, stack: Stack, mask: Mask, reflectance: float | Array) -> "Card":
         """From the middle of the mask's largest area."""
         labels, count = ndimage.label(mask)
         if not count:
@@ -61,7 +61,7 @@ class Card:
         pixels = np.array(
             [(columns[t].mean() + box[1].start, rows[t].mean() + box[0].start) for t in members]
         )
-        return cls(pixels.T, np.where(usable[:, None], values / reflectance, 1), usable)
+        return cls(pixels.T, np.where(usable[:, None], values / np.reshape(reflectance, (-1, 1)), 1), usable)
 
 
 @dataclass(frozen=True)

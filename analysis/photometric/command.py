@@ -69,9 +69,9 @@ def solve_files(inputs: Inputs, output: Path, progress: Progress = silent) -> Su
     if lights:
         lights.require_spread()
     spheres, card, mask = (
-        path and images.read_drawn_mask(path) for path in (inputs.spheres, inputs.card, inputs.mask)
+        images.read_drawn_mask(path) if path else None for path in (inputs.spheres, inputs.card, inputs.mask)
     )
-    depth = inputs.depth and images.read_depth(inputs.depth)
+    depth = images.read_depth(inputs.depth) if inputs.depth else None
     stack = read_stack(pages, linear=inputs.linear, progress=progress)
     if inputs.focal_px:
         camera = _camera(stack.shape, inputs.focal_px)

@@ -16,14 +16,14 @@ GLOSS, ROUGHNESS, SKIN = range(3)
 """The rows of a material. Gloss is the skin's reflectance head on, and roughness the lobe's width."""
 
 
-@register_jitable(inline="always")  # type: ignore[untyped-decorator]
+@register_jitable(inline="always")
 def transmitted(cosine: Any, skin: Any) -> Any:
     """The light that passes the skin at a slant, against head on."""
     slant = ONE - np.maximum(cosine, ZERO)
     return ONE - np.maximum(skin, ZERO) * slant * slant * slant
 
 
-@register_jitable(inline="always")  # type: ignore[untyped-decorator]
+@register_jitable(inline="always")
 def matte(to_light: Any, to_view: Any, between: Any, skin: Any) -> tuple[Any, Any, Any]:
     """The body's shading, and its slopes by the light's and the view's cosine. `between` is theirs to each other.
 
@@ -43,7 +43,7 @@ def matte(to_light: Any, to_view: Any, between: Any, skin: Any) -> tuple[Any, An
     )
 
 
-@register_jitable(inline="always")  # type: ignore[untyped-decorator]
+@register_jitable(inline="always")
 def lobe(to_light: Any, to_half: Any, to_view: Any, roughness: Any) -> tuple[Any, Any]:
     """The GGX lobe of Walter et al. (2007) with Schlick's masking, and its slope by the half vector's cosine."""
     lit, square, k = np.maximum(to_light, ZERO), roughness * roughness, HALF * roughness

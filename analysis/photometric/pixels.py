@@ -1,7 +1,7 @@
 """Pixels' samples under each light, and the surface that fits them. The last axis of every array is pixels."""
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -88,7 +88,8 @@ def fit(samples: Samples, material: Array, noise: float, gloss_doubt: float = 0)
         arrays = [np.concatenate([a, np.repeat(a[..., -1:], spare, axis=-1)], axis=-1) for a in arrays]
     out, weights = (np.empty((rows, count + spare), np.float32) for rows in (kernel.RESULT_ROWS, lights))
     scratch = np.zeros(1, kernel.PIXELS), np.zeros(lights, kernel.SAMPLES)
-    kernel.fit_blocks(
+    fit_blocks: Any = kernel.fit_blocks
+    fit_blocks(
         *map(np.ascontiguousarray, arrays),
         np.float32(noise),
         np.float32(gloss_doubt),

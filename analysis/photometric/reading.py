@@ -60,7 +60,7 @@ def _clipped(picture: Picture) -> Mask | None:
     codes = picture.codes
     level = codes if codes.ndim == 2 else np.maximum(np.maximum(codes[..., 0], codes[..., 1]), codes[..., 2])
     if picture.camera_colours:
-        return np.asarray(level >= picture.camera_colours().clipped_at)
+        return np.asarray(level >= picture.camera_colours().saturation)
     top = float(level.max())
     if codes.dtype.kind == "f":
         return np.asarray(level == 1) if top == 1 else None

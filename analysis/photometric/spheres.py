@@ -11,13 +11,17 @@ from analysis.arrays import Array, Mask
 from analysis.errors import InputError
 from analysis.notes import note
 from analysis.photometric.geometry import Camera, Lights, unit
-from analysis.photometric.stack import Stack, is_clipped
+from analysis.photometric.stack import Crops, is_clipped
 
 LEAST_RADIUS_PX = 4
 _MOST_SPHERES = 16
 _ROUGHEST_OUTLINE = 0.06
-_LEAST_CONTRAST = 4
-"""Of a glint, over the level that nine tenths of its sphere stay under."""
+_RIM = 0.15
+"""Of the radius. It mirrors only what lies behind the sphere."""
+_LEAST_CONTRAST = 1.5
+"""Of a glint, over what its place shows under most lights."""
+_FAINTEST = 0.03
+"""Of the level that nine tenths of the sphere stay under. Crossed polarizers leave a glint little more."""
 _RAY_ERROR = math.radians(0.5)
 _WORST_MISS = math.radians(4)
 _LEAST_PARALLAX = math.radians(1.5)
@@ -61,7 +65,7 @@ class Sighting:
         return sphere.centre + radius * normals.T, onward.T
 
 
-def sight(stack: Stack, mask: Mask) -> tuple[list[Sighting], Mask]:
+def sight(stack: Crops, mask: Mask) -> tuple[list[Sighting], Mask]:
     """Each round area of the mask with its glints, and which photographs show any."""
     labels, _ = ndimage.label(ndimage.binary_fill_holes(mask))
     areas = np.bincount(labels.ravel())
@@ -82,7 +86,7 @@ def sight(stack: Stack, mask: Mask) -> tuple[list[Sighting], Mask]:
         _require_round(outline)
         sightings.append(Sighting(outline, glints(stack.values(rows, columns), disc) + corner))
     seen = np.array([np.isfinite(each.glints[0]) for each in sightings])
-    if not (used := seen.any(axis=0)).any():
+    if not (used := np.asarray(seen.any(axis=0))).any():
         raise InputError(
             "The spheres show no glint.", "Check their mask, and that no polarizer hides their glints."
         )
@@ -100,14 +104,16 @@ def glints(values: Array, disc: Mask) -> Array:
     gray = values.mean(axis=1)
     clipped = is_clipped(gray)
     gray = np.where(clipped, np.where(clipped, 0, gray).max(initial=1e-9), gray) * disc
-    usual = np.quantile(gray[:, disc], 0.9, axis=1)
-    gray -= np.quantile(gray, 0.25, axis=0)  # what the room shows in every image
+    floor = _FAINTEST * np.median(np.quantile(gray[:, disc], 0.9, axis=1)) + 1e-3 * gray.max() + 1e-12
+    smooth = np.array([cv2.GaussianBlur(plane, (0, 0), max(0.7, len(disc) / 150)) for plane in gray])
+    usual = np.maximum(np.median(smooth, axis=0), 0)  # the room and the scene, which every image mirrors
+    inner = ndimage.distance_transform_edt(disc) > _RIM * np.sqrt(disc.sum() / np.pi)
     found = np.full((2, len(gray)), np.nan)
-    for light, (plane, floor) in enumerate(zip(gray, usual, strict=True)):
-        smooth = cv2.GaussianBlur(plane, (0, 0), max(0.7, len(disc) / 150))  # a hot pixel is no glint
-        peak = np.unravel_index(smooth.argmax(), smooth.shape)
-        if plane[peak] > _LEAST_CONTRAST * max(floor, 0) and smooth[peak] > 0:
-            excess = np.maximum(smooth - 0.2 * smooth[peak], 0)
+    for light, plane in enumerate(smooth - usual):
+        contrast = plane / (usual + floor) * inner
+        peak = np.unravel_index(contrast.argmax(), contrast.shape)
+        if contrast[peak] > _LEAST_CONTRAST:
+            excess = np.maximum(plane - 0.2 * plane[peak], 0)
             spots, _ = ndimage.label(excess)
             found[::-1, light] = ndimage.center_of_mass(excess, spots, spots[peak])
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -48,6 +49,20 @@ class Photograph:
         if clipped is not None:
             codes[:, clipped] = _TOP + 1
         return cls(name, codes, np.append(_VALUES[:-1] * np.float32(top), CLIPPED))
+
+
+class Crops(Protocol):
+    """As much of a `Stack` as finding the lights takes."""
+
+    def __len__(self) -> int: ...
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def names(self) -> list[str]: ...
+
+    def values(self, rows: slice, columns: slice) -> Array: ...
 
 
 @dataclass(frozen=True)

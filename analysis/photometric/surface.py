@@ -8,6 +8,7 @@ import numpy as np
 from analysis import memory
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.errors import InputError
+from analysis.lighting import ENOUGH_LIGHTS
 from analysis.notes import note
 from analysis.photometric import kernel, model
 from analysis.photometric.adjustment import Measured
@@ -16,14 +17,12 @@ from analysis.photometric.geometry import Camera, Lights, unit
 from analysis.photometric.grid import Grid
 from analysis.photometric.pixels import Fit, Samples
 from analysis.photometric.spheres import Sphere, locate, sight
-from analysis.photometric.stack import Stack
+from analysis.photometric.stack import Crops, Stack
 from analysis.photometric.survey import GLOSS_DOUBTS, Survey
 from analysis.progress import Progress, silent
 
 RESULT_BYTES = 33
 """For each pixel."""
-ENOUGH_LIGHTS = 6
-"""With fewer, a shadow or a glint cannot be outvoted."""
 _BAND_SAMPLES = 130_000
 _TRIANGULATED, _SIGHTED = math.radians(0.4), math.radians(1.2)
 _NEAREST_LAMP = 0.7
@@ -57,9 +56,10 @@ def solve(
     *,
     lights: Lights | None = None,
     spheres: Mask | None = None,
+    glinting: Crops | None = None,
     camera: Camera | None = None,
     card: Mask | None = None,
-    card_reflectance: float = CARD_REFLECTANCE,
+    card_reflectance: float | Array = CARD_REFLECTANCE,
     mask: Mask | None = None,
     depth: Plane | None = None,
     progress: Progress = silent,
@@ -69,6 +69,7 @@ def solve(
     The lights are given, or found on the mirror `spheres`. Powers that are not given come from the `card` and the
     scene. Without a `camera`, two spheres give the focal length, and otherwise the lens is taken as very long.
     `depth` is measured depth in any unit, 0 where there is none. All masks are (rows, columns).
+    `glinting` is the same view under the same lights, for where a polarizer hides the glints in `stack`.
 
     >>> lights = Lights.distant([[0, 0, 1], [1, 0, 2], [0, 1, 2], [-1, -1, 2]], np.ones((4, 3)))
     >>> images = [np.full((8, 8, 3), 0.5 * z, np.float32) for z in lights.directions[:, 2]]
@@ -77,10 +78,10 @@ def solve(
     (0.5, 1.0)
     """
     _require_sizes(stack, {"spheres' mask": spheres, "card's mask": card, "mask": mask, "depth": depth})
-    if not 0 < card_reflectance <= 1:
+    if not 0 < np.min(card_reflectance) <= np.max(card_reflectance) <= 1:
         raise InputError(f"The card's reflectance is {card_reflectance}, and must lie between 0 and 1.")
     memory.require(RESULT_BYTES * math.prod(stack.shape), "The result")
-    measured, used, found, camera = _measure(stack, lights, spheres, camera)
+    measured, used, found, camera = _measure(glinting or stack, lights, spheres, camera)
     stack = stack.only(used)
     measured.lights.require_spread()
     if len(stack) < ENOUGH_LIGHTS:
@@ -110,7 +111,7 @@ def _require_sizes(stack: Stack, planes: dict[str, Array | None]) -> None:
 
 
 def _measure(
-    stack: Stack, lights: Lights | None, spheres: Mask | None, camera: Camera | None
+    stack: Crops, lights: Lights | None, spheres: Mask | None, camera: Camera | None
 ) -> tuple[Measured, Mask, list[Sphere], Camera]:
     """What is known of the lights before the scene is looked at, and of which photographs."""
     lens = camera or Camera.centred(stack.shape)

@@ -12,7 +12,7 @@ from analysis.products.report.page import write_report
 from analysis.progress import Progress, silent
 from analysis.quality.check import check_scene
 from analysis.remedies import Task, Text
-from analysis.truth.build import has_truth_passes, update_truth
+from analysis.truth.build import MISSING_PASSES, has_truth_passes, update_truth
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def build_products(
     """Checks, layers, dense depth, the focus pass's results and the report. Writes only to `derived/`."""
     if not has_truth_passes(scene) and not scene.brackets():
         raise InputError(
-            f"{scene.name} needs a finished gray and color pass.",
+            f"{scene.name} needs {MISSING_PASSES}.",
             Text("See ", Task.STATUS, " for its next step."),
         )
     with locked(scene.folder):  # a second builder waits, and then finds the work done

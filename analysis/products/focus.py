@@ -12,6 +12,7 @@ from analysis.arrays import Array, Mask
 from analysis.cache import Entry, prune, recipes
 from analysis.dataset import Burst, Scene
 from analysis.dataset.records import Record, fingerprint
+from analysis.dataset.settings import truth_options
 from analysis.decompose.files import PREVIEW_WIDTH, shown, side_by_side
 from analysis.decompose.method import Decomposition, Inputs
 from analysis.decompose.resample import resized
@@ -26,7 +27,6 @@ from analysis.images import preview, srgb
 from analysis.progress import Progress, silent
 from analysis.shots import Shot, develop_shots, scene_flip, shot_of
 from analysis.truth.scene import Truth, stored_truth
-from analysis.truth.settings import truth_options
 
 MIN_AGREEMENT = 0.9
 SCORED_METHODS = ("rgbf", "square-root", "constant-reflectance")

@@ -52,20 +52,23 @@ class _Checks:
         self.progress(f"Checking {scene.name}", 0, 1)
         self.findings += check_duplicates(scene)
         repairs, measured = summary.of_bursts(views), None
-        if views["gray"]:
-            gray = GrayPass(views["gray"], scene.lighting, options)
-            self.findings += passes.check_gray_pass(gray, options, pictures)
-            repairs += summary.of_gray_pass(gray)
+        first = scene.first_pass
+        if views[first]:
+            gray = GrayPass(views[first], scene.lighting, options)
+            check_first = passes.check_gray_pass if first == "gray" else passes.check_unpainted_pass
+            self.findings += check_first(gray, options, pictures)
+            repairs += summary.of_first_pass(first, gray)
             if scene.depth_take() is None:
-                self.findings.append(Subject("depth", "gray").found("note", "No depth was taken."))
+                self.findings.append(Subject("depth", first).found("note", "No depth was taken."))
             if not views["color"]:
                 self.findings += advise(gray.views, gray.lighting, options)
-        if self._comparable("color", "gray", views):
+        if self._comparable("color", first, views):
             specular = views["specular"] if self._comparable("specular", "color", views) else {}
             measured = Measurements.of(gray, views["color"], specular, polarizers_turned(scene), options)
-            self.findings += passes.check_color_pass(measured.color, options, pictures)
+            if first == "gray":
+                self.findings += passes.check_color_pass(measured.color, options, pictures)
             self.findings += passes.check_specular_pass(measured, options, pictures)
-            repairs += summary.of_painted_passes(measured)
+            repairs += [each for each in summary.of_painted_passes(measured) if each.pass_ != first]
             if not views["specular"]:
                 message = "There is no specular pass, so no specular layer."
                 self.findings.append(Subject("specular", "specular").found("note", message))

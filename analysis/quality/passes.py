@@ -5,14 +5,17 @@ from functools import partial
 import numpy as np
 
 from analysis.arrays import Array
-from analysis.options import TruthOptions
+from analysis.dataset.records import Pass
+from analysis.lighting import ENOUGH_LIGHTS
+from analysis.options import Limits, TruthOptions
 from analysis.quality import highlights, paint
 from analysis.quality.additivity import check_additivity
 from analysis.quality.alignment import Displacement, check_alignment, check_shape, measure_displacement
 from analysis.quality.drift import check_drift
 from analysis.quality.filters import check_filters
-from analysis.quality.findings import Finding
+from analysis.quality.findings import Finding, Subject
 from analysis.quality.pictures import Pictures
+from analysis.remedies import Setting, Task, Text
 from analysis.repair.blends import blended
 from analysis.repair.measure import ColorPass, GrayPass, Measurements
 from analysis.views import View
@@ -23,6 +26,28 @@ def check_gray_pass(gray: GrayPass, options: TruthOptions, pictures: Pictures) -
     limits, views, lighting = options.limits, gray.views, gray.lighting
     findings = paint.check_gray(views, lighting, options.witnesses, limits, pictures)
     findings.append(highlights.check_glints("gray", views, None, lighting, limits, pictures))
+    return findings + _check_within("gray", gray, limits, pictures, findings)
+
+
+def check_unpainted_pass(first: GrayPass, options: TruthOptions, pictures: Pictures) -> list[Finding]:
+    """A color pass that stands alone. Its glints are no fault: they show where the lamps are."""
+    subject, findings = Subject("lights", "color"), []
+    if not first.lighting.revealing(first.views):
+        message = f"Without a gray pass it needs {ENOUGH_LIGHTS} lamps, each shot alone."
+        findings.append(subject.found("warning", message, "Sweep more conditions."))
+    if not options.spheres:
+        remedy = Text("Mark them with ", Task.LIVE, ", or set ", Setting("truth.spheres"), ".")
+        findings.append(
+            subject.found("warning", "No chrome sphere is marked, so it has no truth yet.", remedy)
+        )
+    return findings + _check_within("color", first, options.limits, pictures, [])
+
+
+def _check_within(
+    pass_: Pass, gray: GrayPass, limits: Limits, pictures: Pictures, earlier: list[Finding]
+) -> list[Finding]:
+    """Whether a scene's first pass agrees with itself."""
+    views, lighting, findings = gray.views, gray.lighting, []
     reference = lighting.reference(views)
 
     def displacement(name: str) -> Displacement | None:
@@ -42,9 +67,9 @@ def check_gray_pass(gray: GrayPass, options: TruthOptions, pictures: Pictures) -
         )
 
     for name, found in zip(views, threaded_map(displacement, views), strict=True):
-        findings += check_alignment("gray", name, found, views[name], limits, pictures) if found else []
-    findings += check_additivity("gray", gray.sums, limits, pictures, findings)
-    return findings + check_filters("gray", views, lighting)
+        findings += check_alignment(pass_, name, found, views[name], limits, pictures) if found else []
+    findings += check_additivity(pass_, gray.sums, limits, pictures, earlier + findings)
+    return findings + check_filters(pass_, views, lighting)
 
 
 def _in_one_balance(first: View, second: View) -> tuple[View, View]:

@@ -3,6 +3,7 @@
 from analysis.cache import Entry, recipes
 from analysis.dataset import Scene
 from analysis.dataset.records import PASSES, Pass, Record, fingerprint
+from analysis.dataset.settings import with_marks_of
 from analysis.options import TruthOptions
 from analysis.quality.findings import Finding
 from analysis.repair.records import Corrections, Repair
@@ -38,7 +39,9 @@ class Verdict(Record):
 
 
 def options_of(scene: Scene, options: TruthOptions) -> TruthOptions:
-    """With the witness patches that the scene was shot with."""
+    """With the witness patches that the scene was shot with, and the spheres and card of its setup."""
+    if setup := scene.setup_of(scene.first_pass):
+        options = with_marks_of(scene.dataset, setup, options)
     return options.model_copy(update={"witnesses": scene.witnesses(options.witnesses)})
 
 

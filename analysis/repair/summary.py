@@ -25,11 +25,11 @@ def of_bursts(views: dict[Pass, Views]) -> list[Repair]:
     return repairs
 
 
-def of_gray_pass(gray: GrayPass) -> list[Repair]:
+def of_first_pass(pass_: Pass, gray: GrayPass) -> list[Repair]:
     drifts = {name: 100 * change for name, (_, change) in gray.steadied.items()}
     return [
-        *_moves("gray", {name: gray.registrations[name] for name in gray.seatings}, "the rest of the pass"),
-        *_largest("drift", "gray", drifts, "%", "Corrected the lamps' drift within the pass"),
+        *_moves(pass_, {name: gray.registrations[name] for name in gray.seatings}, "the rest of the pass"),
+        *_largest("drift", pass_, drifts, "%", "Corrected the lamps' drift within the pass"),
     ]
 
 

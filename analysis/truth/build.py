@@ -9,8 +9,8 @@ from analysis.cache import prune
 from analysis.cache.staging import clear_leftovers, locked
 from analysis.dataset import Scene
 from analysis.dataset.records import TRUTH_PASSES
+from analysis.dataset.settings import truth_options
 from analysis.errors import InputError, QualityError
-from analysis.images import preview
 from analysis.options import TruthOptions
 from analysis.progress import Progress, silent
 from analysis.quality.check import check_scene, polarizers_turned
@@ -20,7 +20,7 @@ from analysis.repair import summary
 from analysis.repair.measure import GrayPass, Measurements
 from analysis.shots import Shot, develop_pass, scene_flip, shot_of, shots_folder
 from analysis.truth.layers import all_channels, resized
-from analysis.truth.objects import find_objects, own_objects
+from analysis.truth.objects import own_objects
 from analysis.truth.record import (
     OBJECTS_NAME,
     Choices,
@@ -33,13 +33,16 @@ from analysis.truth.record import (
     truth_key,
 )
 from analysis.truth.scene import Truth, stored_truth
-from analysis.truth.settings import truth_options
 from analysis.truth.sources import require_sound_records
-from analysis.views import VIEW_COLUMNS, View
+from analysis.views import View
 from analysis.workers.parallel import threaded_map
+
+MISSING_PASSES = "a finished gray and color pass, or a color pass under six single lamps"
 
 
 def has_truth_passes(scene: Scene) -> bool:
+    if scene.never_painted:
+        return bool(scene.lighting.revealing(scene.conditions("color")))
     return bool(set(scene.conditions("gray")) & set(scene.conditions("color")))
 
 
@@ -63,7 +66,7 @@ def load_truth(scene: Scene, *, override: str | None = None, progress: Progress 
         return truth
     if not has_truth_passes(scene):
         raise InputError(
-            f"{scene.name} has no ground truth: it needs a finished gray and color pass.",
+            f"{scene.name} has no ground truth: it needs {MISSING_PASSES}.",
             Text("See ", Task.STATUS, " for its next step."),
         )
     with locked(scene.folder):
@@ -92,7 +95,7 @@ def update_truth(
         report_path(scene).unlink(missing_ok=True)  # it shows the truth that is being replaced
         entry = truth_entry(scene, truth_key(scene, options, joint))
         record = entry.put(lambda out: _build_layers(out, scene, options, verdict, joint, override, progress))
-        truth, rebuilt = Truth(scene, record), True
+        truth, rebuilt = Truth(scene, record, progress), True
         _prune_shots(truth)
     choices = Choices(**truth.record.model_dump(include=set(Choices.model_fields)))
     if choices_entry(scene).peek() != choices:
@@ -111,6 +114,7 @@ def _build_layers(
 ) -> TruthRecord:
     key, options = truth_key(scene, options, joint), options_of(scene, options)
     gray, color, specular = (develop_pass(scene, pass_, progress) for pass_ in TRUTH_PASSES)
+    gray = gray or color
     corrections = verdict.corrections
     assert corrections is not None
     if joint:
@@ -131,11 +135,12 @@ def _build_layers(
     progress(f"Estimating the reflectance of {scene.name}", 0, 1)
     record = TruthRecord(
         key=key,
-        setup=scene.setup_of("gray") or "",
+        setup=scene.setup_of(scene.first_pass) or "",
         takes={pass_: [take.name for take in scene.accepted_takes(pass_)] for pass_ in TRUTH_PASSES},
         options=options,
         lighting=scene.lighting,
         joint=joint,
+        estimated=scene.never_painted,
         own_objects_mask=scene.own_objects_mask.exists(),
         failures=[finding.statement for finding in verdict.truth_failures],
         override=override if verdict.truth_failures else None,
@@ -153,13 +158,9 @@ def _build_layers(
             for name, gloss in ((name, repairs.gloss) for name, repairs in corrections.conditions.items())
         },
     )
-    truth = Truth(scene, record)
+    truth = Truth(scene, record, progress)
     best = truth.reduced
-    if record.own_objects_mask:
-        objects = own_objects(scene, truth.shape)
-    else:
-        shading, diffuse = (preview.shrink(image, VIEW_COLUMNS) for image in (best.shading, best.diffuse))
-        objects = find_objects(shading, diffuse, options.witnesses, truth.shape)
+    objects = own_objects(scene, truth.shape) if record.own_objects_mask else truth.find_objects()
     images.write_mask(out / OBJECTS_NAME, objects)
     scored = resized(objects, best.valid.shape) & all_channels(best.valid)
     if not scored.any():
@@ -168,7 +169,11 @@ def _build_layers(
         best.diffuse[scored] / best.shading[scored] / np.maximum(best.reflectance[scored], 0.03) - 1
     )
     text = "Took bounced and mirrored light out of the scene's reflectance (95th percentile on the objects)"
-    stray = summary.of_scene("stray-light", 100 * float(np.percentile(change.mean(axis=1), 95)), "%", text)
+    stray = (
+        []
+        if record.estimated
+        else summary.of_scene("stray-light", 100 * float(np.percentile(change.mean(axis=1), 95)), "%", text)
+    )
     median = float(np.median(best.uncertainty[scored]))
     return record.model_copy(update={"repairs": verdict.repairs + stray, "median_uncertainty": median})
 

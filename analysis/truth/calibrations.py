@@ -49,7 +49,7 @@ def scenes_without_cameras(dataset: Dataset, scenes: Iterable[Scene]) -> Iterato
 
 def color_for(scene: Scene) -> ColorCalibration:
     """That of its setup or an earlier one, else a later one whose white is that of the gray pass. Raises if none."""
-    dataset, setup = scene.dataset, scene.setup_of("gray") or scene.dataset.current_setup().id
+    dataset, setup = scene.dataset, scene.setup_of(scene.first_pass) or scene.dataset.current_setup().id
     if own := store.load_color(dataset, setup):
         return own
     cause = store.why_no_color(dataset, setup)
@@ -93,7 +93,7 @@ def _cameras_for(scene: Scene, offer: Callable[[str], _Offer]) -> CameraCalibrat
 
 
 def _misfit(scene: Scene, take: Take, calibration: CameraCalibration) -> float | None:
-    bursts, frame = scene.bursts("gray"), take.depth_frame()
+    bursts, frame = scene.bursts(scene.first_pass), take.depth_frame()
     burst = bursts[scene.lighting.reference(bursts)]
     assert frame is not None
 
@@ -120,7 +120,7 @@ def _misfit(scene: Scene, take: Take, calibration: CameraCalibration) -> float |
 def _has_the_white_of(scene: Scene, calibration: ColorCalibration) -> bool:
     import numpy as np
 
-    bursts = scene.bursts("gray")
+    bursts = scene.bursts(scene.first_pass)
     if not bursts:
         return False
     image = np.sum([_image(scene, bursts[name]) for name in scene.lighting.whites(list(bursts))], axis=0)

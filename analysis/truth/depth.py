@@ -10,11 +10,13 @@ from analysis.cache import Entry, prune, recipes
 from analysis.calibration.records import CameraCalibration
 from analysis.dataset import Scene, Take
 from analysis.dataset.records import fingerprint
+from analysis.dataset.settings import truth_options
 from analysis.depth.register import RECALIBRATE
 from analysis.errors import InputError
 from analysis.progress import Progress, silent
 from analysis.truth.calibrations import cameras_for, color_for
 from analysis.truth.depth_maps import FILES, PREVIEWS, SceneDepth, build_scene_depth
+from analysis.truth.estimated import estimate_key
 from analysis.truth.scene import Truth
 
 
@@ -51,7 +53,7 @@ def products_key(scene: Scene, truth_key: str) -> str:
     colors = None
     with suppress(InputError):
         colors = color_for(scene).matrix
-    return fingerprint(truth_key, depth, colors)
+    return fingerprint(truth_key, depth, colors, estimate_key(scene, truth_options(scene.dataset)))
 
 
 def _depth_inputs(scene: Scene) -> tuple[Take, CameraCalibration] | None:

@@ -41,6 +41,8 @@ class TruthRecord(Choices):
     takes: dict[str, list[str]]
     options: TruthOptions
     lighting: Lighting
+    estimated: bool
+    """Whether the reflectance comes from many lights, and not from a gray pass."""
     own_objects_mask: bool
     conditions: dict[str, ConditionRecord]
     gray_shots: dict[str, str]
@@ -79,9 +81,14 @@ def choices_entry(scene: Scene) -> Entry[Choices]:
 
 def truth_key(scene: Scene, options: TruthOptions, joint: bool) -> str:
     mask = file_checksum(scene.own_objects_mask) if scene.own_objects_mask.exists() else None
-    return fingerprint(
-        recipes.TRUTH, verdict_key(scene, options, TRUTH_PASSES), options.max_uncertainty, joint, mask
-    )
+    verdict = verdict_key(scene, options, TRUTH_PASSES)
+    return fingerprint(recipes.TRUTH, verdict, options.max_uncertainty, joint, mask, _lenses(scene))
+
+
+def _lenses(scene: Scene) -> list[str]:
+    """An estimate follows the cameras' calibration. Their files stand for it, since judging one reads frames."""
+    paths = sorted(scene.dataset.folder.glob("setups/*/cameras.json")) if scene.never_painted else ()
+    return list(map(file_checksum, paths))
 
 
 def current_truth(scene: Scene, options: TruthOptions) -> TruthRecord | None:

@@ -1,20 +1,26 @@
 """One scene's ground truth: its conditions' layers, and what it has once for all of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from analysis import images
 from analysis.arrays import Image, Mask, Plane
 from analysis.dataset import Scene
 from analysis.errors import InputError
+from analysis.images import preview
 from analysis.lighting import Lighting
 from analysis.options import TruthOptions
+from analysis.progress import Progress, silent
 from analysis.repair.apply import Repaired
 from analysis.shots import Shot, shots_folder
+from analysis.truth.estimated import Estimate, estimate_of
 from analysis.truth.layers import Layers
+from analysis.truth.objects import find_objects
 from analysis.truth.pooling import Overview, Pooling, SceneReflectance
 from analysis.truth.record import OBJECTS_NAME, TruthRecord, current_truth, truth_entry
+from analysis.truth.unpainted import Unpainted
+from analysis.views import VIEW_COLUMNS
 
 _LAST_POOLING: dict[object, Pooling] = {}
 
@@ -25,6 +31,7 @@ class Truth:
 
     scene: Scene
     record: TruthRecord
+    progress: Progress = field(default=silent, compare=False)
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -37,7 +44,7 @@ class Truth:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self._repaired.shape
+        return self._shots.shape
 
     def __getitem__(self, condition: str) -> Layers:
         name = self.lighting.spelled(condition) or ""
@@ -67,25 +74,60 @@ class Truth:
         """The three above at the size of a picture, which is far quicker for a large scene."""
         return self._pooling.overview
 
+    def find_objects(self) -> Mask:
+        """A first mask: by their paint, or where there is none, by their height."""
+        if isinstance(self._repaired, Unpainted):
+            return self._repaired.objects()
+        best = self.reduced
+        shading, diffuse = (preview.shrink(image, VIEW_COLUMNS) for image in (best.shading, best.diffuse))
+        return find_objects(shading, diffuse, self.record.options.witnesses, self.shape)
+
     @cached_property
     def objects(self) -> Mask:
         return images.read_mask(truth_entry(self.scene, self.record.key).path(OBJECTS_NAME))
 
     @cached_property
     def depth_mm(self) -> Plane | None:
-        """Dense estimated depth along the colour camera's axis; None without depth or a camera calibration."""
+        """Dense estimated depth along the colour camera's axis: the depth camera's, or else that of many lights."""
         from analysis.truth.depth import dense_depth
 
         path = dense_depth(self).files.get("depth.tif")
+        if path is None and self.estimate and self.estimate.record.unit == "mm":
+            return self.estimate.depth
         return images.read_depth(path) if path else None
+
+    @property
+    def normals(self) -> Image | None:
+        """Estimated unit vectors: x right, y up, z towards the camera. None without many lights."""
+        return self.estimate.normals if self.estimate else None
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """What the lights alone tell. A painted scene can do without, so there an obstacle gives None."""
+        return self._estimated[0]
+
+    @property
+    def estimate_notes(self) -> list[str]:
+        return self.estimate.record.notes if self.estimate else self._estimated[1]
+
+    @cached_property
+    def _estimated(self) -> tuple[Estimate | None, list[str]]:
+        try:
+            return estimate_of(self.scene, self.record.options, self._shots, self.progress), []
+        except InputError as error:
+            if self.record.estimated:
+                raise
+            return None, ["There are no normals. " + str(error)]
 
     @cached_property
     def _whole(self) -> SceneReflectance:
         return self._pooling.whole()
 
     @property
-    def _pooling(self) -> Pooling:
+    def _pooling(self) -> Pooling | Unpainted:
         """The last one is kept, since building, drawing and exporting a scene each begin with its reduced images."""
+        if isinstance(self._repaired, Unpainted):
+            return self._repaired
         key = (self.scene.derived, self.record.key)
         pooling = _LAST_POOLING.get(key)
         if pooling is None:
@@ -101,6 +143,12 @@ class Truth:
 
     @cached_property
     def _repaired(self) -> Repaired:
+        if self.record.estimated and self.estimate:
+            return Unpainted(**vars(self._shots), estimate=self.estimate, options=self.record.options)
+        return self._shots
+
+    @cached_property
+    def _shots(self) -> Repaired:
         def shots(names: Mapping[str, str | None]) -> dict[str, Shot]:
             return {
                 condition: Shot(shots_folder(self.scene) / name) for condition, name in names.items() if name

@@ -21,7 +21,7 @@ from drivers.sim.solids import (
     ball,
     solid,
 )
-from drivers.sim.state import GRAY_CARD_REFLECTANCE, GRAY_PAINT_RGB, WITNESS_TANGENTS, Box
+from drivers.sim.state import GRAY_CARD_REFLECTANCE, GRAY_PAINT_RGB, SPHERE_DIAMETER_MM, WITNESS_TANGENTS, Box
 
 WITNESS_DEPTH_MM = 640.0
 
@@ -115,7 +115,7 @@ def _witness_card(tangents: Box) -> Body:
 
 
 def _chrome_sphere(x_mm: float, z_mm: float) -> Body:
-    return replace(Body((ball((0, 25, 0), 22),)).moved(x_mm, z_mm), material=CHROME)
+    return replace(Body((ball((0, 25, 0), SPHERE_DIAMETER_MM / 2),)).moved(x_mm, z_mm), material=CHROME)
 
 
 _WITNESSES = tuple(_witness_card(tangents) for tangents in WITNESS_TANGENTS)

@@ -28,6 +28,10 @@ BRACKET_FAR_STEPS = 1450
 
 WITNESS_TANGENTS: tuple[Box, ...] = ((-0.34, 0.158, -0.28, 0.202), (0.28, 0.158, 0.34, 0.202))
 """The middle of each witness card, in tangents of the angle from the camera's axis."""
+SPHERE_TANGENTS: tuple[Box, ...] = ((-0.217, 0.1554, -0.1468, 0.2255), (0.1468, 0.1554, 0.217, 0.2255))
+CARD_TANGENTS: tuple[Box, ...] = ((-0.0506, 0.2022, 0.0506, 0.2391),)
+"""Likewise for a rig without wheels: around each chrome sphere, and within the gray card."""
+SPHERE_DIAMETER_MM = 44
 
 
 @dataclass(frozen=True)
@@ -231,9 +235,18 @@ class SimState:
 
 def witness_patches(spec: RigSpec) -> tuple[Box, ...]:
     """Unpainted matte patches as fractions of the image. Images wider than about 2:1 crop them away."""
+    return _in_image(spec, WITNESS_TANGENTS)
+
+
+def dome_marks(spec: RigSpec) -> tuple[tuple[Box, ...], tuple[Box, ...]]:
+    """The boxes of the chrome spheres and of the gray card. A rig with wheels has neither."""
+    return ((), ()) if spec.wheels else (_in_image(spec, SPHERE_TANGENTS), _in_image(spec, CARD_TANGENTS))
+
+
+def _in_image(spec: RigSpec, boxes: tuple[Box, ...]) -> tuple[Box, ...]:
     across, down = spec.focal_px / spec.width, spec.focal_px / spec.height
     patches = (
         (0.5 + left * across, 0.5 + top * down, 0.5 + right * across, min(0.5 + bottom * down, 1.0))
-        for left, top, right, bottom in WITNESS_TANGENTS
+        for left, top, right, bottom in boxes
     )
     return tuple((round(a, 4), round(b, 4), round(c, 4), round(d, 4)) for a, b, c, d in patches if b < d)

@@ -154,8 +154,10 @@ class Capturing(Scenes):
             conditions = conditions.split(",")
         chosen = None if conditions is None else tuple(conditions)
         options = Options(conditions=chosen, frames=frames, slices=slices, retake=retake)
-        found = self.dataset.scene(scene, may_be_new=pass_ in ("gray", "focus"))
-        return Sweep(found, _checked_pass(pass_), options, self.settings, override)
+        settings = self.settings
+        needs_no_gray = pass_ == "color" and bool(settings.lighting.revealing(settings.lighting.conditions))
+        found = self.dataset.scene(scene, may_be_new=pass_ in ("gray", "focus") or needs_no_gray)
+        return Sweep(found, _checked_pass(pass_), options, settings, override)
 
 
 def _pass_result(admitted: "Admitted | None", checked: Checked | None) -> PassResult:

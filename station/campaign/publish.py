@@ -16,7 +16,7 @@ from analysis.products.report.page import write_index
 from analysis.progress import Progress, silent
 from analysis.remedies import Task, Text, joined
 from analysis.truth import load_truth
-from analysis.truth.build import has_truth_passes, refuse_failed
+from analysis.truth.build import MISSING_PASSES, has_truth_passes, refuse_failed
 from analysis.truth.sources import require_sound_records
 from analysis.truth.wanted import recall_joint, wanted_key
 from analysis.workers.cluster import open_cluster
@@ -153,7 +153,7 @@ def _asked_for(
                 )
             notes.append(f"{scene.name} is left out: it was abandoned.")
         elif name is None and not has_truth_passes(scene):
-            notes.append(f"{scene.name} is left out: it needs a finished gray and color pass.")
+            notes.append(f"{scene.name} is left out: it needs {MISSING_PASSES}.")
         else:
             try:
                 truth = load_truth(scene, override=override, progress=progress)

@@ -71,6 +71,8 @@ def refusals(scene: Scene, pass_: Pass, *, on_this_rig: bool = True) -> list[str
         )
         if not scene.takes("color"):
             found.append(Text("If they are in fact still gray, say so with ", Task.UNPAINT, "."))
+    elif on_this_rig and pass_ == "gray" and scene.never_painted:
+        found.append(f"{scene.name} began with its color pass, so its objects are never painted gray.")
     if on_this_rig and pass_ == "focus":
         found += setup_change_refusals(scene.dataset, "Moving the focus")
     return found
@@ -129,7 +131,7 @@ def _scenes_at_this_focus(dataset: Dataset) -> list[Scene]:
         scene
         for scene in dataset.scenes()
         if not scene.record.abandoned_utc
-        and scene.takes("gray")
+        and scene.takes(scene.first_pass)
         and any(take.plan.setup in setups for pass_ in TRUTH_PASSES for take in scene.takes(pass_))
     ]
 

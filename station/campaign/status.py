@@ -54,6 +54,10 @@ class SceneStatus:
     other_witnesses: bool
     """Whether its witness patches are not those of the settings."""
     painted: bool
+    needs_no_gray: bool
+    """Whether it has no gray pass, and enough lamps for its truth to be estimated without paint."""
+    never_painted: bool
+    """Whether it has begun that way."""
     abandoned: bool
     has_truth: bool
     age_days: float | None
@@ -78,9 +82,11 @@ def scene_status(scene: Scene, settings: Settings) -> SceneStatus:
         failed_pass=next((pass_ for pass_ in PASSES if verdict and verdict.failures_of(pass_)), None),
         safe_to_paint=safe,
         needs_backup=needs_backup,
-        setup_changed=scene.setup_of("gray") not in (None, scene.dataset.current_setup().id),
+        setup_changed=scene.setup_of(scene.first_pass) not in (None, scene.dataset.current_setup().id),
         other_witnesses=scene.witnesses(marked) != marked,
         painted=bool(record.painted_utc),
+        needs_no_gray=scene.needs_no_gray,
+        never_painted=scene.never_painted,
         abandoned=bool(record.abandoned_utc),
         has_truth=has_truth,
         age_days=(datetime.now(UTC) - datetime.fromisoformat(begun)).total_seconds() / 86400
@@ -109,8 +115,8 @@ def _next_step(
         take = scene.unfinished_take(pass_)
         if take and (pass_ == "focus" or take.plan.setup == current):
             return NextStep("sweep", f"Resume the {pass_} pass", pass_)
-    if not passes["gray"].conditions:
-        return NextStep("retake" if scene.takes("gray") else "sweep", "Sweep the gray pass", "gray")
+    if not passes[first := scene.first_pass].conditions:
+        return NextStep("retake" if scene.takes(first) else "sweep", f"Sweep the {first} pass", first)
     if verdict is None:
         return NextStep("check", "Check the scene")
     if verdict.truth_failures and not has_truth:
@@ -137,6 +143,8 @@ def _next_step(
     by_hand = scene.accepted_takes("color")[-1].plan.import_key is not None
     if set(passes["gray"].conditions) - set(passes["color"].conditions) and on_this_rig and not by_hand:
         return NextStep("sweep", "Sweep the rest of the color pass", "color")
+    if scene.never_painted and not scene.lighting.revealing(passes["color"].conditions):
+        return NextStep("sweep", "Sweep the color pass under more lamps", "color")
     if not passes["specular"].conditions and on_this_rig and not by_hand and not has_truth:
         return NextStep("sweep", "Sweep the specular pass", "specular")
     if verdict.failures_of("focus") and has_truth:

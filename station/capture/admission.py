@@ -27,7 +27,11 @@ def admit(scene: Scene, pass_: Pass, take: Take, options: TruthOptions, progress
     findings = _reasons_to_set_aside(scene, trial, pass_, take, options, progress)
     if not findings:
         record_witnesses(scene, trial, pass_, options.witnesses)
-    if pass_ in ("color", "specular"):
+    if (
+        (pass_ in ("color", "specular") or trial.conditions("color"))
+        and not trial.needs_no_gray
+        and pass_ != "focus"
+    ):
         scene.mark_painted()
     note = f"{pass_}/{take.name} was set aside. {findings[0].message}" if findings else None
     scene.accept(pass_, take, set_aside=note)

@@ -4,6 +4,7 @@ from analysis.calibration.store import load_cameras
 from analysis.dataset import Scene
 from analysis.dataset.copies import gray_backup
 from analysis.dataset.records import Pass, Polarizer
+from station.capture.request import comes_first
 
 POLARIZER = {
     "crossed": "The lens polarizer must stand at its crossed mark.",
@@ -18,23 +19,28 @@ def needs_refocusing(scene: Scene) -> bool:
     calibration = load_cameras(scene.dataset, current)
     if calibration and not calibration.needs_recheck:
         return False
-    others = (take for other in reversed(scene.dataset.scenes()) for take in other.takes("gray"))
+    others = (take for other in reversed(scene.dataset.scenes()) for take in other.takes(other.first_pass))
     return not any(take.plan.setup == current for take in others)
 
 
 def instruction(scene: Scene, pass_: Pass, polarizer: Polarizer) -> str:
-    if pass_ == "gray":
+    if comes_first(scene, pass_):
         focus = (
             " Focus on them and tape the focus ring."
             if needs_refocusing(scene)
             else " Leave the focus alone."
         )
+        if pass_ == "color":
+            estimated = "It has no gray pass, so they are never painted and its truth will be estimated."
+            return f"Put the objects of {scene.name} in place.{focus} {estimated} {POLARIZER[polarizer]}"
         return f"Put the gray objects of {scene.name} in place.{focus} {POLARIZER[polarizer]}"
     if pass_ == "focus":
         return (
             f"Put the objects of {scene.name} in place. {POLARIZER[polarizer]} The bracket moves the focus, which "
             "starts a new setup: earlier scenes no longer match it, and the camera calibration needs a re-check."
         )
+    if scene.never_painted:
+        return f"Leave the objects of {scene.name} in place. {POLARIZER[polarizer]}"
     unsaved = pass_ == "color" and not scene.record.painted_utc and not gray_backup(scene, reread=False)
     warning = (
         " Its gray pass has no verified backup, and cannot be shot again once they are painted." * unsaved

@@ -13,7 +13,7 @@ from analysis.errors import FileError, InputError
 from analysis.lighting import Lighting
 from analysis.quality.verdict import Verdict, stored_verdict
 from station.campaign import rules
-from station.capture.request import Options, decide
+from station.capture.request import Options, comes_first, decide
 from station.settings.schema import Settings
 
 
@@ -51,7 +51,9 @@ def pass_overview(scene: Scene, pass_: Pass, settings: Settings) -> PassOverview
     with suppress(InputError):  # a sweep would take up the settings' lights, if they suit the scene
         scene.refuse_other_lights(settings.lighting)
         lighting = settings.lighting
-    possible = lighting.conditions if pass_ in ("gray", "focus") else scene.conditions(earlier)
+    possible = (
+        lighting.conditions if comes_first(scene, pass_) or pass_ == "focus" else scene.conditions(earlier)
+    )
     obstacles: list[str] = []
     proposed: tuple[str, ...] = ()
     try:

@@ -53,7 +53,7 @@ def compare_with_gray(
 
     With `any_focus`, as before a bracket, only the objects' places matter: the focus and the lamps may have changed.
     """
-    bursts, options = scene.bursts("gray"), options_of(scene, rig.settings.truth)
+    bursts, options = scene.bursts(scene.first_pass), options_of(scene, rig.settings.truth)
     if not bursts:
         raise InputError(f"{scene.name} has no finished gray pass to compare with.")
     scene.refuse_other_lights(rig.settings.lighting)

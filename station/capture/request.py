@@ -78,7 +78,11 @@ def _resumed(scene: Scene, pass_: Pass, options: Options, settings: Settings, ta
         request = None
     else:
         follows_the_lights = merged.conditions is None and settings.capture.conditions == lighting.conditions
-        as_begun = {"conditions": tuple(before["frames"])} if pass_ == "gray" and follows_the_lights else {}
+        as_begun = (
+            {"conditions": tuple(before["frames"])}
+            if comes_first(scene, pass_) and follows_the_lights
+            else {}
+        )
         request = _request(scene, pass_, merged.model_copy(update=as_begun), settings)
         now = request.model_dump(mode="json")
         changes = [f"{key} was {before[key]} and is now {now[key]}" for key in now if now[key] != before[key]]
@@ -131,9 +135,10 @@ def _request(scene: Scene, pass_: Pass, options: Options, settings: Settings) ->
     frames = {
         c: options.frames or (settings.focus.frames if pass_ == "focus" else usual[c]) for c in conditions
     }
-    own_aperture = {"gray": capture.f_number, "focus": settings.focus.f_number}.get(pass_)
-    whole_retake = options.retake and set(conditions) >= set(scene.conditions("gray"))
-    needs_depth = pass_ == "gray" and settings.depth.driver != "none"
+    first = comes_first(scene, pass_)
+    own_aperture = capture.f_number if first else settings.focus.f_number if pass_ == "focus" else None
+    whole_retake = options.retake and set(conditions) >= set(scene.conditions(pass_))
+    needs_depth = first and settings.depth.driver != "none"
     needs_depth = needs_depth and (whole_retake or _moved_on(scene, pass_) or scene.depth_take() is None)
     return Request(
         frames=frames,
@@ -150,14 +155,20 @@ def _request(scene: Scene, pass_: Pass, options: Options, settings: Settings) ->
     )
 
 
+def comes_first(scene: Scene, pass_: Pass) -> bool:
+    """Whether the pass has no earlier one to match: it is metered, and takes the depth."""
+    return pass_ == "gray" or (pass_ == "color" and scene.needs_no_gray)
+
+
 def _moved_on(scene: Scene, pass_: Pass) -> bool:
     return scene.setup_of(pass_) not in (None, scene.dataset.current_setup().id)
 
 
 def _conditions(scene: Scene, pass_: Pass, options: Options, settings: Settings) -> tuple[str, ...]:
     """Those asked for that the pass does not hold yet, or all of them in a retake."""
-    if pass_ in ("gray", "focus"):
-        wanted = options.conditions or (settings.capture if pass_ == "gray" else settings.focus).conditions
+    first = comes_first(scene, pass_)
+    if first or pass_ == "focus":
+        wanted = options.conditions or (settings.capture if first else settings.focus).conditions
     else:
         earlier: Pass = "gray" if pass_ == "color" else "color"
         shot = scene.conditions(earlier)
@@ -169,7 +180,7 @@ def _conditions(scene: Scene, pass_: Pass, options: Options, settings: Settings)
                 f"{scene.name} has no finished {earlier} pass {what}.", f"Sweep its {earlier} pass first."
             )
     held = scene.conditions(pass_)
-    if pass_ == "gray" and _moved_on(scene, pass_) and not scene.record.painted_utc:
+    if first and _moved_on(scene, pass_) and not scene.record.painted_utc:
         wanted, held = (*wanted, *held), ()  # what was shot in an earlier setup can get no color pass
     held = () if options.retake else held
     return tuple(name for name in settings.lighting.conditions if name in wanted and name not in held)

@@ -19,7 +19,7 @@ from station.capture.lamp_watch import watch_for
 from station.capture.looks import Look
 from station.capture.plan import Estimate, Pace, distinct_times, estimate, expand, travel_order
 from station.capture.reposition import confirm_in_place
-from station.capture.request import Options, Request, Work, decide
+from station.capture.request import Options, Request, Work, comes_first, decide
 from station.log import logger
 from station.operator import Operator
 from station.rig.devices import Given
@@ -101,12 +101,16 @@ class Sweep:
 
     @property
     def _across_setups(self) -> bool:
-        moved_on = self.scene.setup_of("gray") != self.scene.dataset.current_setup().id
-        return self.pass_ in ("color", "specular") and moved_on
+        moved_on = self.scene.setup_of(self.scene.first_pass) != self.scene.dataset.current_setup().id
+        return self.pass_ in ("color", "specular") and not self._is_first and moved_on
+
+    @property
+    def _is_first(self) -> bool:
+        return comes_first(self.scene, self.pass_)
 
     def _prepare(self, rig: OpenRig, request: Request) -> None:
         """Have the scene put in place, and see by a test shot that it is. Only then does it count as painted."""
-        standards = self._gray_to_match(request)
+        standards = self._to_match(request)
         # A test shot needs the polarizer crossed. With nobody there to turn it, the checks decide afterwards.
         if request.polarizer != "crossed" and rig.operator.yes:
             standards = []
@@ -119,10 +123,10 @@ class Sweep:
                 self.scene,
                 standards,
                 self.override,
-                expect_paint=self.pass_ == "color",
+                expect_paint=self.pass_ == "color" and not self._is_first,
                 any_focus=self.pass_ == "focus",
             )
-        if self.pass_ in ("color", "specular"):
+        if self.pass_ in ("color", "specular") and not self.scene.needs_no_gray:
             self.scene.mark_painted()
         if polarizer != request.polarizer:
             self._stage(rig, request.polarizer, POLARIZER[request.polarizer])
@@ -133,27 +137,27 @@ class Sweep:
             rules.confirm_focus_move(scene.dataset, rig.operator, words)
         else:
             rig.operator.confirm(words)
-        if self.pass_ == "gray" and needs_refocusing(scene):
+        if self._is_first and needs_refocusing(scene):
             rig.hands.focused()
         rig.hands.staged(scene.first_name, painted=self.pass_ in ("color", "specular"), polarizer=polarizer)
 
-    def _gray_to_match(self, request: Request) -> list[str]:
-        """The gray conditions that these frames will stand beside, so that a test shot must agree with them."""
+    def _to_match(self, request: Request) -> list[str]:
+        """The first pass's conditions that these frames will stand beside, so that a test shot must agree with them."""
         scene = self.scene
         gray, same_setup = (
-            scene.conditions("gray"),
-            scene.setup_of("gray") == scene.dataset.current_setup().id,
+            scene.conditions(scene.first_pass),
+            scene.setup_of(scene.first_pass) == scene.dataset.current_setup().id,
         )
-        if self.pass_ == "gray":
+        if self._is_first:
             return [condition for condition in gray if same_setup and condition not in request.frames]
         if self.pass_ == "focus":
-            swept = not any(take.plan.import_key for take in scene.accepted_takes("gray"))
+            swept = not any(take.plan.import_key for take in scene.accepted_takes(scene.first_pass))
             return list(gray) if swept else []
         return list(gray) if self.pass_ == "color" or not same_setup else []
 
     def _known_exposures(self, request: Request) -> dict[str, CameraState]:
         """Frozen ones for a color pass; elsewhere the best guess from which to start metering."""
-        frozen = self.scene.gray_exposures()
+        frozen = self.scene.first_exposures()
         if request.iso is None or request.f_number is None:
             return {condition: frozen[condition] for condition in request.frames}
         guesses = {}
@@ -170,7 +174,7 @@ class Sweep:
     ) -> tuple[Step, ...]:
         """`looks` is given how each metered condition looked."""
         exposures, order = self._known_exposures(request), travel_order(request, pace)
-        if self.pass_ != "color":
+        if self._is_first or self.pass_ != "color":
             exposures = self._meter(rig, request, order, exposures, looks)
         return expand(request, order, exposures, distinct_times(exposures[name] for name in order))
 
@@ -183,7 +187,7 @@ class Sweep:
         looks: dict[str, Look],
     ) -> dict[str, CameraState]:
         """Lamps of one rig are much alike: each is metered from the time of the last, and they share times."""
-        frozen = self.scene.gray_exposures() if self.pass_ == "gray" else {}
+        frozen = self.scene.first_exposures() if self._is_first else {}
         alike = [name for name in order if request.is_of_lamps_alone(name) and name not in frozen]
         metered: dict[str, CameraState] = {}
         last = None
@@ -207,8 +211,8 @@ class Sweep:
         return metered | shared_times({name: metered[name] for name in alike})
 
     def _estimate(self, work: Work, pace: Pace) -> Estimate:
-        request, metered = work.request, self.pass_ == "color"
-        test_shots = int(bool(self._gray_to_match(request)))
+        request, metered = work.request, self.pass_ == "color" and not self._is_first
+        test_shots = int(bool(self._to_match(request)))
         if work.resumes:
             return estimate(work.resumes.missing_steps(), request, pace, extra_shots=test_shots, metered=True)
         exposures = self._known_exposures(request)

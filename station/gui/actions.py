@@ -70,7 +70,7 @@ def abandon(workspace: Workspace, name: str) -> None:
 def check(workspace: Workspace, name: str, then: Callable[[Checked], object] | None = None) -> None:
     def done(checked: Checked) -> None:
         workspace.checked[name] = checked
-        fine = checked.safe_to_paint or (checked.verdict.passed and workspace.scenes[name].painted)
+        fine = checked.safe_to_paint or (checked.verdict.passed and not checked.grounds)
         workspace.announce(f"{name}: {plain(checked.advice)}", "good" if fine else "warn")
         if then:
             then(checked)

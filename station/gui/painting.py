@@ -38,7 +38,7 @@ def offer_painting(workspace: Workspace, name: str) -> None:
 def once_painted(workspace: Workspace, name: str, then: Callable[[], object]) -> None:
     """Goes before whatever records the scene as painted. Enter answers no."""
     status = workspace.scenes[name]
-    if status.painted:
+    if status.painted or status.needs_no_gray:
         then()
         return
     text = (

@@ -45,6 +45,8 @@ def take_next_step(workspace: Workspace, name: str) -> None:
 
 
 def awaits_color(status: SceneStatus) -> bool:
+    if status.needs_no_gray:
+        return False
     return status.next_step.pass_ == "color" and status.passes["color"].state == "none"
 
 

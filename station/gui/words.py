@@ -48,6 +48,8 @@ _SETTING_NAMES = {
     "near_steps": "Near end",
     "far_steps": "Far end",
     "gray_paint_rgb": "Gray paint",
+    "card_rgb": "Gray card",
+    "sphere_diameter_mm": "Sphere (mm)",
     "min_snr": "Least SNR",
     "max_shift_px": "Own registration from (px)",
     "wire": "Emulators",

@@ -103,8 +103,10 @@ class LiveView:
         if name is None:
             return self.light(self._usual)
         scene = self._dataset.scene(name, may_be_new=True)
-        self._rig.hands.staged(scene.first_name, painted=bool(scene.record.painted_utc))
-        self._flip, bursts = scene_flip(scene), scene.bursts("gray")
+        self._rig.hands.staged(
+            scene.first_name, painted=bool(scene.record.painted_utc) or scene.never_painted
+        )
+        self._flip, bursts = scene_flip(scene), scene.bursts(scene.first_pass)
         if not bursts:
             return self.light(self._usual)
         scene.refuse_other_lights(self._rig.settings.lighting)

@@ -46,12 +46,23 @@ def simulated_rig(folder: Path, settings: Settings) -> "Rig":
 
 def suited_settings(settings: Settings) -> Changes:
     """What an operator would have found out about this rig before the first scene."""
-    return {
+    spec = rig_spec(settings)
+    spheres, cards = state.dome_marks(spec)
+    marks = {
+        "truth.spheres": spheres,
+        "truth.sphere_diameter_mm": state.SPHERE_DIAMETER_MM,
+        "truth.cards": cards,
+        "truth.card_rgb": [
+            round(state.GRAY_CARD_REFLECTANCE * value / state.GRAY_PAINT_RGB[1], 4)
+            for value in state.GRAY_PAINT_RGB
+        ],
+    }
+    return (marks if spheres else {}) | {
         "depth.frames": 10,
         "focus.f_number": 1.4,  # at the simulator's small sizes, less would hardly blur
         "focus.near_steps": state.BRACKET_NEAR_STEPS,
         "focus.far_steps": state.BRACKET_FAR_STEPS,
-        "truth.witnesses": state.witness_patches(rig_spec(settings)),
+        "truth.witnesses": state.witness_patches(spec),
     }
 
 

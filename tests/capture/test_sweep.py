@@ -43,7 +43,7 @@ def test_a_gray_pass_is_metered_ordered_and_complete(tmp_path):
     assert stored[-1].seconds_left == 0
 
 
-def test_the_color_pass_keeps_the_gray_exposures_whatever_the_settings_say(tiny):
+def test_the_color_pass_keeps_the_first_exposures_whatever_the_settings_say(tiny):
     capture(tiny, "a", ["gray"])
     tiny.change_settings({"capture.iso": 400, "capture.f_number": 8})
     capture(tiny, "a", ["color", "specular"])

@@ -60,6 +60,7 @@ class Contents:
             gray_paint_rgb=record.options.gray_paint_rgb,
             objects_mask="supplied" if record.own_objects_mask else "automatic",
             depth=depth.record.model_dump(mode="json") | {"files": FILES} if depth.record else None,
+            many_lights=truth.estimate and truth.estimate.record.model_dump(mode="json"),
             camera_to_srgb=matrix,
             failed_checks=record.failures,
             override=override if record.failures else None,
@@ -70,6 +71,11 @@ class Contents:
         copies = {f"previews/{scene.name}/{path.name}": path for path in previews(truth).paths()}
         for name, path in depth.files.items():
             copies[f"{scene.name}/{'' if name == 'depth.tif' else 'depth/'}{name}"] = path
+        if estimate := truth.estimate:
+            copies[f"{scene.name}/normals.tif"] = estimate.folder / "normals.tif"
+            copies[f"{scene.name}/depth/from_lights.tif"] = estimate.folder / "depth.tif"
+            if estimate.record.unit == "mm":
+                copies.setdefault(f"{scene.name}/depth.tif", estimate.folder / "depth.tif")
         return cls(truth, entry, srgb, copies)
 
     def sources(self) -> Iterator[tuple[str, Source]]:

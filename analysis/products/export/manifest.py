@@ -23,6 +23,8 @@ class ExportedScene(Record):
     gray_paint_rgb: tuple[float, float, float]
     objects_mask: str
     depth: dict[str, Any] | None
+    estimated: bool = False
+    many_lights: dict[str, Any] | None = None
     camera_to_srgb: list[list[float]] | None
     failed_checks: list[str]
     override: str | None

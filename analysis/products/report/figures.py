@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from analysis import images
 from analysis.arrays import Array, Image, Mask, Plane
 from analysis.images import preview
 from analysis.truth.calibrations import color_matrix
@@ -38,6 +39,35 @@ def scene_pictures(truth: Truth, matrix: Array) -> Iterator[tuple[str, Array]]:
     painted = preview.display(cv2.transform(best.diffuse, matrix), white)
     inside = resized(truth.objects, painted.shape)[..., None]
     yield "objects", np.where(inside, painted, painted // 3 + np.array([0, 12, 36], np.uint8))
+    if estimate := truth.estimate:
+        size, known = painted.shape[1::-1], resized(estimate.valid, painted.shape)
+        normals, depth, own = (
+            cv2.resize(each, size, interpolation=cv2.INTER_AREA)
+            for each in (estimate.normals, estimate.depth, estimate.reflectance)
+        )
+        yield "normals", images.quantize((normals + 1) / 2 * known[..., None], np.uint8)
+        near, far = np.quantile(depth[known], (0.01, 0.99)) if known.any() else (0, 1)
+        yield "lit-depth", preview.heat_map(np.where(known, depth, np.nan), far, near)
+        if not truth.record.estimated:
+            yield "lit-reflectance", _reflectance_picture(own, known[..., None].repeat(3, 2), matrix)
+            yield "lit-difference", preview.heat_map(disagreement(truth)[0], 0, UNCERTAINTY_SHOWN)
+
+
+def disagreement(truth: Truth) -> tuple[Plane, float]:
+    """How far the lights' reflectance is from the paint's, relatively: a map with NaN where masked, and the median
+    on the objects. Without a card, their scales are matched first."""
+    assert truth.estimate
+    painted = truth.reduced
+    valid = all_channels(painted.valid) & resized(truth.estimate.valid, painted.valid.shape)
+    own = cv2.resize(truth.estimate.reflectance, valid.shape[::-1], interpolation=cv2.INTER_AREA)
+    ratios = ratio(own, painted.reflectance, valid[..., None] & (painted.reflectance > 0))
+    scored = valid & resized(truth.objects, valid.shape)
+    if not scored.any():
+        return np.full(valid.shape, np.nan, np.float32), float("nan")
+    if not truth.estimate.record.has_true_scale:
+        ratios /= np.median(ratios[scored], axis=0)
+    error = np.where(valid, np.abs(ratios - 1).mean(axis=2), np.nan)
+    return error, float(np.median(error[scored]))
 
 
 def condition_pictures(truth: Truth, condition: str, matrix: Array) -> Iterator[tuple[str, Array]]:

@@ -11,7 +11,7 @@ from analysis.cache import Entry
 from analysis.dataset import Dataset, Scene
 from analysis.dataset.records import Record
 from analysis.products.extras import Extras
-from analysis.products.report.figures import UNCERTAINTY_SHOWN
+from analysis.products.report.figures import UNCERTAINTY_SHOWN, disagreement
 from analysis.products.report.previews import previews
 from analysis.quality.verdict import Verdict
 from analysis.truth.record import report_path
@@ -44,6 +44,7 @@ def write_report(scene: Scene, truth: Truth | None, verdict: Verdict, extras: Ex
         verdict=verdict,
         uncertainty_shown=UNCERTAINTY_SHOWN,
         notes=extras.notes,
+        disagreement=truth and truth.estimate and not truth.record.estimated and disagreement(truth)[1],
         depth=extras.depth.pictures,
         focus=extras.focus_pictures,
         focus_scores={record.condition: record.scores for record in extras.focus if record.scores},

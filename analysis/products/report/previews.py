@@ -24,7 +24,9 @@ def previews(truth: Truth) -> Entry[Record]:
             images.write_image(out / f"{name}.jpg", picture)
         return Record()
 
-    key = fingerprint(recipes.PREVIEWS, truth.record.key, matrix.tolist())
+    key = fingerprint(
+        recipes.PREVIEWS, truth.record.key, matrix.tolist(), truth.estimate and truth.estimate.key
+    )
     entry = Entry(truth.scene.derived / "previews", "previews.json", Record, key)
     entry.get(build)
     return entry

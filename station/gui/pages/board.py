@@ -46,6 +46,7 @@ def standing(workspace: Workspace, status: SceneStatus) -> tuple[Tone, str]:
         (workspace.cleared_to_paint(status.name), "good", "Safe to paint"),
         (status.safe_to_paint, "accent", "Backed up"),
         (status.needs_backup and status.verdict == "passed", "warn", "Needs a backup"),
+        (status.has_truth and status.never_painted, "good", "Estimated truth"),
         (status.has_truth, "good", "Ground truth"),
         (status.verdict == "passed", "accent", "Passed checks"),
         (status.age_days is not None, "dim", "Unchecked"),
@@ -104,7 +105,11 @@ class SceneCard(QFrame):
         tone, text = standing(self._workspace, status)
         self.chip.setText(text)
         set_tone(self.chip, tone)
-        self.note.setText("  ·  ".join([words.age(status.age_days), *status.notes[-1:]]))
+        self.note.setText(
+            "  ·  ".join(
+                [words.age(status.age_days), *["Never painted"] * status.never_painted, *status.notes[-1:]]
+            )
+        )
         self.next_step.setText("Watch the sweep" if sweeping else steps.next_step_words(status))
         set_tip(self.next_step, "" if steps.awaits_color(status) else status.next_step.text)
         set_tip(self.note, "\n".join(status.notes))
@@ -131,6 +136,8 @@ class SceneCard(QFrame):
         status = workspace.scenes[name]
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction("Notes…", lambda: actions.add_note(workspace, name))
+        if status.needs_no_gray and not status.never_painted:
+            menu.addAction("Sweep without paint", lambda: workspace.go_sweep(name, "color"))
         menu.addAction("Findings and retakes", lambda: steps.show_findings(workspace, name))
         menu.addAction("Sweep a focus bracket", lambda: workspace.go_sweep(name, "focus"))
         menu.addAction("Results", lambda: workspace.go("results", name))

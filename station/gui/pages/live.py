@@ -29,6 +29,14 @@ from station.live import WHOLE, Box, Histogram, LiveFrame, LiveView, Look, Pictu
 
 _SOURCES: dict[Source, str] = {"camera": "Camera", "depth": "Depth", "infrared": "Infrared"}
 _SMALLEST_PATCH = 0.005
+_MARKS = {
+    "witnesses": ("Witness", "Matte patches that are never painted show whether the lamps have drifted."),
+    "spheres": (
+        "Sphere",
+        "Zoom in, and let the box just touch each chrome sphere's outline on all four sides.",
+    ),
+    "cards": ("Card", "One box within the gray card gives each lamp's power and colour."),
+}
 _NOTABLE_CLIPPING = 0.002
 
 
@@ -57,16 +65,17 @@ class LivePage(Page):
         self.test_shot = button(
             "Test shot", self._shoot, "primary", "One RAW frame and its histogram. It is not stored.", "Space"
         )
-        self.mark = button(
-            "Mark patches", self._present_feed, tip="Drag a box over each matte patch that is never painted"
-        )
+        self.kind = Segments({key: title for key, (title, _) in _MARKS.items()}, self._present_marks)
+        self.mark = button("Mark patches", self._present_feed, tip="Drag a box in the picture")
         self.mark.setCheckable(True)
         self.unmark = button(
-            "Remove last", lambda: self._save_patches(self._patches[:-1]), tip="Forget the newest patch"
+            "Remove last",
+            lambda: self._save_patches(self._patches[self.kind.value][:-1]),
+            tip="Forget the newest patch",
         )
         self._histogram_title, self.reading = section("Histogram"), label(role="hint")
         self._witnesses = label(role="hint", wrap=True)
-        self._patches: list[Box] = []
+        self._patches: dict[str, list[Box]] = {key: [] for key in _MARKS}
         self._wanted = True
         self.source.setFixedWidth(260)
         top = row(
@@ -85,7 +94,8 @@ class LivePage(Page):
             6,
             self.controls,
             6,
-            section("Witness patches"),
+            section("Marks"),
+            self.kind,
             row(self.mark, self.unmark, spacing=4),
             self._witnesses,
             STRETCH,
@@ -103,10 +113,10 @@ class LivePage(Page):
         self.feed.changed.connect(self._present_feed)
 
     def present(self, snapshot: Snapshot) -> None:
-        self._patches = list(snapshot.settings.truth.witnesses)
-        hint = "They are never painted, and show whether the lamps have drifted."
-        self._witnesses.setText(f"{len(self._patches) or 'None'} marked. {hint}")
-        self.unmark.setEnabled(bool(self._patches))
+        self._patches = {key: list(getattr(snapshot.settings.truth, key)) for key in _MARKS}
+        lighting = snapshot.settings.lighting
+        self.kind.setVisible(bool(lighting.revealing(lighting.conditions)))
+        self._present_marks()
         for name in ("depth", "infrared"):
             self.source.buttons[name].setEnabled(snapshot.settings.depth.driver != "none")
         if self._wanted and not self.workspace.sweeping:
@@ -192,26 +202,32 @@ class LivePage(Page):
         if self.feed.session and self.feed.frozen and box != WHOLE and not self.clipping.isChecked():
             self.feed.session.call(LiveView.test_shot_detail, box).then(show)
 
+    def _present_marks(self) -> None:
+        marked = self._patches[self.kind.value]
+        self._witnesses.setText(f"{len(marked) or 'None'} marked. {_MARKS[self.kind.value][1]}")
+        self.unmark.setEnabled(bool(marked))
+
     def _add_patch(self, box: Box) -> None:
         if min(box[2] - box[0], box[3] - box[1]) >= _SMALLEST_PATCH:
-            self._save_patches([*self._patches, box])
+            self._save_patches([*self._patches[self.kind.value] * (self.kind.value != "cards"), box])
 
     def _save_patches(self, patches: list[Box]) -> None:
-        self._patches = patches
+        self._patches[self.kind.value] = patches
         self.workspace.change_settings(
-            {"truth.witnesses": [[round(edge, 4) for edge in box] for box in patches]}
+            {f"truth.{self.kind.value}": [[round(edge, 4) for edge in box] for box in patches]}
         )
 
     def _draw_patches(self, painter: QPainter) -> None:
-        for number, box in enumerate(self._patches if self.source.value == "camera" else (), start=1):
+        marks = [(key, *each) for key, boxes in self._patches.items() for each in enumerate(boxes, start=1)]
+        for key, number, box in marks if self.source.value == "camera" else ():
             place = self.viewer.placed(box)
             painter.setPen(QPen(colour("accent"), 2))
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRect(place)
+            (painter.drawEllipse if key == "spheres" else painter.drawRect)(place)
             draw_tag(
                 painter,
                 place.adjusted(-60, -33, 60, 0),
                 Qt.AlignmentFlag.AlignHCenter,
-                f"Witness {number}",
+                f"{_MARKS[key][0]} {number}",
                 "accent",
             )

@@ -28,7 +28,7 @@ from station.gui.workspace import Workspace
 _NO_TRUTH = "This scene has no ground truth yet.\nIt can be built once the gray and color passes are done."
 OWN_METHOD = "module:Name, or /path/to/file.py:Name"
 _LAYERS_KEY = "layout/layers"
-_COLUMNS = (1, 1, 2, 3, 2, 3, 3, 4, 4, 3)
+_COLUMNS = (1, 1, 2, 3, 2, 3, 3, 4, 4, 3, 4)
 """By the number of panes."""
 
 
@@ -99,7 +99,11 @@ class LayersTab(PictureTab):
         sources = self.contents.layers[condition]
         for name, toggle in self.toggles.items():
             toggle.setEnabled(name in sources)
-        panes: list[Pane] = [(name, sources[name]) for name in self._chosen() if name in sources]
+        panes: list[Pane] = [
+            (name + " (estimated)" * (name in self.contents.estimated), sources[name])
+            for name in self._chosen()
+            if name in sources
+        ]
         self.panes.show_panes(panes or [("", "Choose a layer above.")], _COLUMNS[len(panes)])
 
     def _chosen(self) -> list[str]:

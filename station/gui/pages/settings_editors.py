@@ -13,7 +13,7 @@ from station.gui.widgets.basics import STRETCH, Choice, Elided, column, frame, l
 from station.gui.words import choice_name, setting_name
 
 _UNBOUNDED = 1_000_000
-_ELSEWHERE = {"witnesses", "slots", "colours", "options"}
+_ELSEWHERE = {"witnesses", "spheres", "cards", "slots", "colours", "options"}
 _OF_HARDWARE = {"port", "model", "serial_number", "channel", "timeout_s", "pause_s"}
 
 
@@ -74,7 +74,7 @@ def _editor_for(name: str, field: FieldInfo, changed: Callable[[], object]) -> E
         )
     if name == "command":
         return _text(changed, str.strip, lambda words: words if isinstance(words, str) else shlex.join(words))
-    if name == "gray_paint_rgb":
+    if name.endswith("_rgb"):
         return _colour([_decimal(0.001, 1, changed) for _ in "RGB"])
     if get_origin(field.annotation) is Literal:
         return _choice(get_args(field.annotation), changed)

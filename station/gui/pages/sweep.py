@@ -147,7 +147,7 @@ class SweepPage(Page):
         self.verdict.hide()
         if words:
             self.verdict.say(*words)
-        painting = step.pass_ == "color" and not status.painted
+        painting = step.pass_ == "color" and not (status.painted or status.needs_no_gray)
         self.next_step.setText(steps.next_step_words(status))
         self.next_step.setVisible(
             (step.pass_ != pass_ or painting) and not (step.action == "check" and status.verdict == "failed")

@@ -7,9 +7,9 @@ from pathlib import Path
 from analysis.cache import Entry, recipes
 from analysis.dataset import Dataset
 from analysis.dataset.records import Record, fingerprint
+from analysis.dataset.settings import truth_options
 from analysis.errors import InputError, QualityError
 from analysis.truth import load_truth
-from analysis.truth.settings import truth_options
 from analysis.truth.wanted import wanted_key, was_built
 from station.api import Station
 from station.gui.work.link import link

@@ -30,6 +30,7 @@ LAYERS = (
     "Specular",
     "Illumination",
     "Depth",
+    "Normals",
     "Mask",
     "Uncertainty",
 )
@@ -66,6 +67,8 @@ class SceneResults:
     """Why a truth that was built can no longer be shown."""
     lights: dict[str, str] = field(default_factory=dict)
     """Each condition in words."""
+    estimated: frozenset[str] = frozenset()
+    """The layers that are estimates."""
 
 
 def render(source: LayerSource, box: Box, stops: float) -> tuple[Picture, Picture | None]:
@@ -88,14 +91,17 @@ def contents(dataset: Dataset, name: str, masked: bool) -> SceneResults:
     except (QualityError, InputError) as error:
         truth, obstacle = None, str(error)
     if truth:
-        depth = dense_depth(truth).files.get("depth.tif")
+        depth = _depth_source(truth)
         for condition in dict.fromkeys((truth.lighting.reference(truth.conditions), *truth.conditions)):
             layers[condition] = _layer_sources(truth, condition, masked, depth)
     brackets = {condition: _bracket(scene, condition) for condition in scene.brackets()}
+    estimated = frozenset(
+        {"Depth", "Normals", *_RATIOS, "Shading"} if scene.never_painted else {"Depth", "Normals"}
+    )
     report = scene.derived / "report.html"
     lights = {condition: described(scene.lighting, condition) for condition in (*layers, *brackets)}
     return SceneResults(
-        layers, brackets, report if report.exists() and not obstacle else None, obstacle, lights
+        layers, brackets, report if report.exists() and not obstacle else None, obstacle, lights, estimated
     )
 
 
@@ -114,9 +120,13 @@ def _keeping_neutral(matrix: Array) -> Array:
     return np.asarray(matrix * np.linalg.solve(matrix, np.ones(3)))
 
 
-def _layer_sources(truth: Truth, condition: str, masked: bool, depth: Path | None) -> dict[str, LayerSource]:
+def _layer_sources(
+    truth: Truth, condition: str, masked: bool, depth: LayerSource | None
+) -> dict[str, LayerSource]:
     scene = truth.scene
-    absent = {"Depth"} | (set() if truth.record.conditions[condition].specular else {"Original", "Specular"})
+    absent = {"Depth", *["Normals"] * (truth.estimate is None)} | (
+        set() if truth.record.conditions[condition].specular else {"Original", "Specular"}
+    )
     stamp = (truth.record.key, display_matrices(truth)[0].tobytes())
     sources = {
         name: LayerSource(
@@ -127,7 +137,14 @@ def _layer_sources(truth: Truth, condition: str, masked: bool, depth: Path | Non
         for name in LAYERS
         if name not in absent
     }
-    return sources | ({"Depth": file_source(depth, unit="mm")} if depth else {})
+    return sources | ({"Depth": depth} if depth else {})
+
+
+def _depth_source(truth: Truth) -> LayerSource | None:
+    if path := dense_depth(truth).files.get("depth.tif"):
+        return file_source(path, unit="mm")
+    estimate = truth.estimate
+    return file_source(estimate.folder / "depth.tif", unit=estimate.record.unit) if estimate else None
 
 
 def _truth_layer(folder: Path, scene: str, condition: str, name: str, masked: bool) -> Layer:
@@ -138,6 +155,8 @@ def _truth_layer(folder: Path, scene: str, condition: str, name: str, masked: bo
             unit="%",
             span=(0, 100 * UNCERTAINTY_SHOWN),
         )
+    if name == "normals" and (normals := truth.normals) is not None:
+        return Layer(images.srgb.decode((normals + 1) / 2 * normals.any(axis=2, keepdims=True)), white=1)
     layers, (for_light, for_ratio) = truth[condition], display_matrices(truth)
     values = getattr(layers, name)
     if masked:
