@@ -87,6 +87,11 @@ def _random_station(rng, folder, seed):
     )
 
 
+def _gloss(rig, condition):
+    exact = rig.truth(lit=TWO_WHEELS.states[condition], as_seen=True)
+    return exact.specular / np.maximum(exact.gray, 1e-9)
+
+
 def capture(seed, folder):
     """Write the dataset `folder/data`, of one scene, and then `folder/answer.npz`."""
     rng, scene = np.random.default_rng(seed), f"scene {seed}"
@@ -119,7 +124,7 @@ def capture(seed, folder):
         objects=objects,
         lit=objects & (green > 0.1 * np.percentile(green[objects], 99)),
         painted=exact.painted,
-        gloss=exact.specular / np.maximum(exact.gray, 1e-9),
+        **{f"gloss {name}": _gloss(rig, name) for name in settings.specular.conditions},
         story="; ".join(story),
         test_shot_refused=bool(station.dataset.scene(scene).record.overrides),
     )
@@ -196,11 +201,9 @@ def _spoilt(layers, answer):
     """The simulator's reflectance is the same under every light."""
     scored = layers.valid & answer["lit"][..., None]
     errors = np.abs(layers.reflectance / answer["reflectance"] - 1)
-    if layers.name == REFERENCE and layers.specular is not None:
-        gloss = layers.specular / np.maximum(layers.shading, 1e-9)
-        errors = np.maximum(
-            errors, np.abs(gloss - answer["gloss"]) / (answer["reflectance"] + answer["gloss"])
-        )
+    if layers.specular is not None:
+        gloss, exact = layers.specular / np.maximum(layers.shading, 1e-9), answer[f"gloss {layers.name}"]
+        errors = np.maximum(errors, np.abs(gloss - exact) / (answer["reflectance"] + exact))
     return float(np.mean(errors[scored] > GROSSLY_WRONG))
 
 

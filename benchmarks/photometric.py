@@ -7,6 +7,7 @@ import json
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -109,6 +110,44 @@ def accuracy(out):
     ):
         measured = f"{errors[0]:.2f} degrees; least squares {errors[1]:.2f}"
         row(f"{name}, mean normal error", measured, f"{most}", errors[0] <= most)
+
+
+def simulated(folder, scene="vase", width=640, *, calibrated):
+    """A painted scene of the simulated dome. Per valid object pixel: how far the lights' reflectance is from the
+    paint's, its error, its bound and the normal's error."""
+    from analysis.truth import load_truth
+    from station.api import Station
+    from station.operator import Operator
+    from station.rig.simulated import simulated_rig
+
+    size = {"simulator.width": width, "simulator.height": width // 3 * 2}
+    quick = {"capture.frames": 3, "depth.frames": 5} | ({} if calibrated else {"depth.driver": "none"})
+    station = Station.create(folder, sim=True, rig="dome", settings=size | quick)
+    if calibrated:
+        station.calibrate_cameras(operator=Operator(yes=True))
+    for pass_ in ("gray", "color"):
+        station.sweep(scene, pass_, yes=True, check=False)
+    truth = load_truth(station.dataset.scene(scene))
+    exact = simulated_rig(folder, station.settings).truth(
+        lit=dict.fromkeys(("L01", "L05", "L09", "L13"), "on")
+    )
+    at = exact.objects & truth.estimate.valid & truth.reflectance_valid.all(axis=2)
+    own = truth.estimate.reflectance[at]
+    apart, error = (
+        np.abs(own / other[at] - 1).mean(axis=1) for other in (truth.reflectance, exact.reflectance)
+    )
+    return apart, error, truth.estimate.uncertainty[at], degrees(truth.normals[at], exact.normals[at])
+
+
+def dataset(out):
+    for scene, calibrated in product(("vase", "toys", "desk"), (True, False)):
+        apart, error, bound, angles = simulated(out / f"{scene}{calibrated}", scene, calibrated=calibrated)
+        row(
+            f"Simulated dome, {scene}, {'with' if calibrated else 'without'} calibration and depth: against the paint",
+            f"{np.median(apart):.1%}; normals {angles.mean():.1f} degrees; {np.mean(error <= bound):.0%} in bound",
+            "2%",
+            np.median(apart) <= 0.02,
+        )
 
 
 def solve_enlarged():

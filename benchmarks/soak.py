@@ -155,12 +155,13 @@ def soak(folder, least_frames, faults_per_frame, seed, legs=LEGS, **capture):
         Exposure(1, 16, 200)
     )  # Compiles the renderer, which the emulator would be too slow to do.
     for leg, (rig, models) in enumerate(legs, start=1):
-        with emulate(rig_spec(rig), folder / f"rig-{leg}.json", models) as emulators:
+        with emulate(rig_spec(rig), folder / "rig.json", models) as emulators:
             station = station_on(emulators, folder / f"dataset-{leg}", rig, **capture)
             station.change_settings({"camera.timeout_s": 1.5})
             saboteur = Saboteur(emulators, rig, rng, faults_per_frame, tally)
             while tally.frames < least_frames * leg / len(legs):
                 judge(_sweep_to_the_end(station, f"scene-{tally.frames}", saboteur, tally), tally, rig)
+                _looks.cache_clear()  # the judge's memory is not the station's
                 tally.resident_mb.append(process.memory_info().rss / 1e6)
                 tally.open_files.append(process.num_fds())
             tally.struck += emulators.struck()

@@ -36,21 +36,21 @@ def picture(rng: Rng, scene: Scene, texture: Callable[[], Image], relief: Callab
     """`texture` and `relief` each give a random one from a stock."""
     present = np.flatnonzero(np.bincount(scene.parts.ravel()))
     parts = cv2.LUT(scene.parts, np.searchsorted(present, np.arange(256)).astype(np.uint8))
-    albedo = _albedo(rng, scene, parts, present, texture)
+    paint = albedo(rng, scene, parts, present, texture)
     slopes = raster.wrapped(relief()[None], np.zeros_like(parts), scene.uv, _mappings(rng, 1, 0))
     finishes = np.array([_finish(rng, scene.alone) for _ in present], np.float32)
     finishes[present == 0] = 0
     normals, reach = scene.normals.astype(np.float32), scene.reach.astype(np.float32)
     matte, gloss = raster.shade(
-        normals, reach, slopes, finishes, parts, scene.lamps, _lights(rng, scene.alone)
+        normals, reach, slopes, finishes, parts, scene.lamps, lights(rng, scene.alone)
     )
     if scene.alone or rng.random() < 0.5:
         dark = (scene.parts == 0)[..., None]
         np.multiply(matte, 0.001, out=matte, where=dark)
-    bounced = _bounced(rng, albedo * matte, scene.enclosure.astype(np.float32))
+    bounced = _bounced(rng, paint * matte, scene.enclosure.astype(np.float32))
     things = (scene.parts >= GROUNDS).astype(np.float32)
-    seen = cv2.merge([albedo * (matte + bounced) + gloss, things])
-    truth = cv2.merge([matte, cv2.transform(albedo, MEAN)])
+    seen = cv2.merge([paint * (matte + bounced) + gloss, things])
+    truth = cv2.merge([matte, cv2.transform(paint, MEAN)])
     return Picture(scene.alone, *(_resized(each, STORED_SIDE) for each in (seen, truth)))
 
 
@@ -84,7 +84,7 @@ def _resized(values: Array, side: int) -> Array:
     return np.asarray(cv2.resize(values, (side, side), interpolation=cv2.INTER_AREA))
 
 
-def _albedo(rng: Rng, scene: Scene, parts: Array, present: Array, texture: Callable[[], Image]) -> Image:
+def albedo(rng: Rng, scene: Scene, parts: Array, present: Array, texture: Callable[[], Image]) -> Image:
     """Some scenes are mostly one paint, as a plaster cast or a laboratory's gray set is."""
     common, sameness = paints.colour(rng), pick(rng, {0: 0.6, 0.5: 0.2, 0.9: 0.2})
     common = common if rng.random() < 0.5 else np.full(3, rng.uniform(0.2, 0.8), np.float32)
@@ -104,10 +104,10 @@ def _albedo(rng: Rng, scene: Scene, parts: Array, present: Array, texture: Calla
             own = min((paints.colour(rng) for _ in tries), key=_vividness)
             tints[k] = common if rng.random() < sameness else own
     mappings = _mappings(rng, len(textures), 0.5 if scene.alone else 0.15)
-    albedo = raster.wrapped(np.stack(textures), cv2.LUT(parts, chosen), scene.uv, mappings)
-    albedo *= cv2.LUT(cv2.merge([parts] * 3), tints)
+    paint = raster.wrapped(np.stack(textures), cv2.LUT(parts, chosen), scene.uv, mappings)
+    paint *= cv2.LUT(cv2.merge([parts] * 3), tints)
     purity = pick(rng, {1: 1, rng.uniform(0.45, 1): 1})  # a camera's own RGB is paler than sRGB
-    return np.asarray(cv2.transform(albedo, purity * np.eye(3) + (1 - purity) / 3))
+    return np.asarray(cv2.transform(paint, purity * np.eye(3) + (1 - purity) / 3))
 
 
 def _vividness(rgb: Array) -> float:
@@ -137,7 +137,7 @@ def _tint(rng: Rng, warmth: float, other: float) -> Array:
     return np.asarray(np.exp(rng.normal(0, warmth) * np.array([1, 0, -1]) + rng.normal(0, other, 3)))
 
 
-def _lights(rng: Rng, alone: bool) -> Array:
+def lights(rng: Rng, alone: bool) -> Array:
     """RGB for each lamp and the sky."""
     powers = np.zeros(LAMPS + 1)
     lit = rng.permutation(LAMPS)[: pick(rng, {1: 0.5, 2: 0.35, 3: 0.15})]

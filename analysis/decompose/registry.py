@@ -53,6 +53,10 @@ METHODS = {
     "gray-retinex": BuiltIn("retinex", "gray_retinex", "Large brightness steps are reflectance"),
     "color-retinex": BuiltIn("retinex", "color_retinex", "Colour steps are reflectance"),
     "gehler": BuiltIn("gehler", "gehler", "Few reflectances in the whole image (Gehler et al. 2011)"),
+    "sirfs": BuiltIn(
+        "sirfs.method", "sirfs", "Shape and light too, of one masked object (Barron and Malik 2015)", None, 90
+    ),
+    "serra": BuiltIn("serra", "serra", "Colour names and colour shades (after Serra et al. 2012)"),
     "weiss": BuiltIn("retinex", "weiss", "Steps that every lighting shares (Weiss 2001)", "lightings"),
     "weiss-retinex": BuiltIn("retinex", "weiss_retinex", "The same, large steps only", "lightings"),
     "chen-koltun": BuiltIn("chen_koltun", "chen_koltun", "RGB-D, coloured shading (2013)", "depth", 70),

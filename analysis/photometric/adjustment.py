@@ -32,6 +32,7 @@ class Measured:
     """In radians."""
     most_nearness: float
     """Above 0, the lights' distance is unknown, and they are taken to share it."""
+    disputed: float = 0.0
 
 
 def adjusted(now: Lights, measured: Measured, evidence: Evidence | None, card: PlacedCard | None) -> Lights:

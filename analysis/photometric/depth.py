@@ -12,6 +12,7 @@ from scipy import sparse
 
 from analysis.arrays import Array, Mask
 from analysis.photometric import walks
+from analysis.photometric.evidence import Evidence
 from analysis.photometric.geometry import unit
 from analysis.photometric.grid import Grid
 from analysis.photometric.pixels import Fit, Samples
@@ -23,6 +24,8 @@ _TETHER = 1e-7
 _SLOPE_TOLERANCE, _SHADOW_TOLERANCE, _ANCHOR_TOLERANCE = 0.3, 2.0, 3.0
 """In cells."""
 _SHADOW_WEIGHT, _ANCHOR_WEIGHT = 0.05, 0.05
+_PARALLAX_SAY, _PARALLAX_TOLERANCE = 0.1, 0.1
+"""Neighbours share their errors, so each has a part of its say. The tolerance is a share of the depth."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,28 @@ class Links:
     """The second's depth over the first's."""
     weights: Array
     tolerance: float
+
+
+@dataclass(frozen=True)
+class Anchors:
+    cells: Array
+    depths: Array
+    weights: Array
+    tolerance: float
+
+
+def measured_anchors(depths: Array) -> Anchors:
+    """`depths` is 0 where none is known."""
+    held = np.flatnonzero(depths)
+    return Anchors(held, depths[held], np.full(len(held), _ANCHOR_WEIGHT), _ANCHOR_TOLERANCE)
+
+
+def parallax_anchors(grid: Grid, found: Evidence) -> Anchors:
+    """Near lights fall differently at each depth. That is faint, but unlike a slope's error it does not add up."""
+    depths, precision = found.depths
+    focal = grid.camera.focal_px
+    weights = np.minimum(_PARALLAX_SAY * precision / focal**2, _ANCHOR_WEIGHT)
+    return Anchors(found.cells, depths, weights, _PARALLAX_TOLERANCE * focal)
 
 
 def slope_links(grid: Grid, normals: Array, known: Mask, patterns: Array) -> Links:
@@ -88,19 +113,23 @@ def shadow_links(grid: Grid, directions: Array, states: Array) -> Links:
     return Links(np.stack([edges, tops]).astype(int), ratios, _SHADOW_WEIGHT * weights, _SHADOW_TOLERANCE)
 
 
-def integrate(grid: Grid, links: list[Links], anchors: Array, usual: float, start: Array | None) -> Array:
-    """Each cell's depth. `anchors` is 0 where none is known, and what nothing holds lies at the `usual` depth."""
-    focal, cells = grid.camera.focal_px, len(anchors)
-    held = np.flatnonzero(anchors)
+def integrate(
+    grid: Grid, links: list[Links], anchors: list[Anchors], usual: float, start: Array | None
+) -> Array:
+    """Each cell's depth. What nothing holds lies at the `usual` depth."""
+    focal, cells = grid.camera.focal_px, grid.values.shape[2]
     identity = sparse.eye_array(cells, format="csr")
-    matrix = sparse.vstack(
-        [*(identity[k.ends[1]] - identity[k.ends[0]] for k in links), identity[held]]
-    ).tocsr()
-    targets = focal * np.log(np.concatenate([*(kind.ratios for kind in links), anchors[held] / usual]))
-    weights = np.concatenate([*(kind.weights for kind in links), np.full(len(held), _ANCHOR_WEIGHT)])
-    tolerances = np.repeat(
-        [*(kind.tolerance for kind in links), _ANCHOR_TOLERANCE], [*(len(k.ratios) for k in links), len(held)]
+    rows = [
+        *(identity[k.ends[1]] - identity[k.ends[0]] for k in links),
+        *(identity[k.cells] for k in anchors),
+    ]
+    matrix = sparse.vstack(rows).tocsr()
+    kinds: list[Links | Anchors] = [*links, *anchors]
+    targets = focal * np.log(
+        np.concatenate([*(k.ratios for k in links), *(k.depths / usual for k in anchors)])
     )
+    weights = np.concatenate([kind.weights for kind in kinds])
+    tolerances = np.repeat([kind.tolerance for kind in kinds], [len(kind.weights) for kind in kinds])
     heights = np.zeros(cells) if start is None else focal * np.log(start / usual)
     for leniency in (1e9, 4, 2, 1) if start is None else (2, 1):
         misses = targets - matrix @ heights

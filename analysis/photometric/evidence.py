@@ -15,6 +15,7 @@ from analysis.photometric.pixels import Fit, Samples
 LEVEL, TURNS, NEARNESS = 0, np.s_[1:3], 3
 """A light's unknowns: the logarithm of its power, two turns along `tangents`, and its nearness."""
 _STEP = 1e-2
+_LONGEST_STEP = 0.2
 _MOST_SAMPLES = 150_000
 
 
@@ -27,6 +28,8 @@ class Evidence:
     """(cells, 3, 4): for gloss, the logarithm of roughness, and skin."""
     lights: Array
     """(4 lights, 4 lights + 1), as a mean over the cells."""
+    depths: Array
+    """(2, cells): the depth at which near lights would fit best, and the precision of its logarithm."""
     tints: Array
     """(lights, 3): the logarithm of what each light's colour lacks."""
 
@@ -65,7 +68,11 @@ def weigh(
     thicker[model.SKIN] += _STEP
     off = samples.values - predicted
     off_shared = off + (fit.gloss - material[model.GLOSS]) * shine
-    left = columns(shine, slope(made_of=rougher), slope(made_of=thicker), off_shared, off)
+    (_, strengths), (towards, weaker) = (lights.at(points[:, cells] * far) for far in (1, 1 + _STEP))
+    deeper = (
+        slope(replace(samples, directions=towards)) + predicted * (weaker / strengths - 1)[:, None] / _STEP
+    )
+    left = columns(shine, slope(made_of=rougher), slope(made_of=thicker), off_shared, off, deeper)
     left -= own @ (own.mT @ left)
 
     turns = tangents(lights.directions.T).transpose(0, 2, 1).astype(np.float32)
@@ -76,7 +83,10 @@ def weigh(
     nearer = 2 * predicted * np.einsum("kcn,cn->kn", samples.directions, offsets)[:, None]
     nearer -= sum(change * (turn @ offsets)[:, None] for change, turn in zip(turned, turns, strict=True))
     equations, tints = _of_lights(columns(predicted, *turned, nearer), own, left[..., 4])
-    return Evidence(cells, left[..., :3].mT @ left[..., :4], equations, tints)
+    precision = np.sum(left[..., 5] ** 2, axis=1) + 1e-9
+    step = np.clip(np.sum(left[..., 5] * left[..., 4], axis=1) / precision, -_LONGEST_STEP, _LONGEST_STEP)
+    depths = np.stack([-points[2, cells] * np.exp(step), precision])
+    return Evidence(cells, left[..., :3].mT @ left[..., :4], equations, depths, tints)
 
 
 def _orthonormal(columns: Array) -> Array:

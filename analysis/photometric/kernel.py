@@ -63,7 +63,7 @@ def _copy(source: Any, start: int, out: Any) -> None:
 
 
 @kernel
-def _prepare(p: Any, samples: Any) -> None:
+def _prepare(p: Any, samples: Any, noise: Any) -> None:
     """Split the samples, and distrust those that are dark or glaring against the pixel's level."""
     p.colour[:], p.level[:] = 0, 1e30
     for s in samples:
@@ -77,7 +77,7 @@ def _prepare(p: Any, samples: Any) -> None:
                 p.squares[i] += counts * min(s.gray[i], TWO * p.level[i])
                 p.count[i] += counts
         for i in range(BLOCK):
-            p.level[i] = p.squares[i] / p.count[i] + _TINY
+            p.level[i] = max(p.squares[i] / p.count[i], noise)
     for s in samples:
         for i in range(BLOCK):
             share = s.trust[i] / (p.level[i] * p.count[i])
@@ -278,7 +278,7 @@ def fit_blocks(
             _copy(ambient[k], start, s.ambient)
             for i in range(BLOCK):
                 s.trust[i] = usable[k, start + i]
-        _prepare(p, samples)
+        _prepare(p, samples, noise)
         _start(p, samples, noise)
         _frame(p)
         for _ in range(steps):

@@ -98,6 +98,9 @@ def fit(samples: Samples, material: Array, noise: float, gloss_doubt: float = 0)
         out,
         weights,
     )
+    lost = ~np.isfinite(out.sum(axis=0))  # a pixel of noise alone can leave its equations singular
+    out[:, lost], weights[:, lost] = 1, 0
+    out[kernel.NORMAL : kernel.REFLECTANCE + 3, lost] = np.array([0, 0, 1, 0, 0, 0])[:, None]
     out = out[:, :count]
     return Fit(
         out[kernel.NORMAL : kernel.NORMAL + 3],

@@ -121,8 +121,11 @@ def glints(values: Array, disc: Mask) -> Array:
 
 def locate(
     sightings: list[Sighting], camera: Camera, *, fit_focal: bool
-) -> tuple[Lights, list[Sphere], Camera]:
-    """The lights, each of which glints somewhere. Two spheres give their distances, and the focal length."""
+) -> tuple[Lights, list[Sphere], Camera, float]:
+    """The lights, each of which glints somewhere. Two spheres give their distances, and the focal length.
+
+    Last comes the share of the lights on which the spheres disagree.
+    """
     radii = np.ones(len(sightings))
     if len(sightings) > 1:
         camera, radii = _reconciled(sightings, camera, fit_focal)
@@ -144,7 +147,7 @@ def locate(
         usual, ranged = 0.0, np.zeros_like(ranged)
     nearness = np.where(ranged, np.maximum(nearness, 0), usual)
     directions = unit(np.nanmean(_seen_from_origin(starts - origin, onward, nearness), axis=0), 1)
-    return Lights(directions, nearness, origin=origin), spheres, camera
+    return Lights(directions, nearness, origin=origin), spheres, camera, float(wrong.mean())
 
 
 def _outline(disc: Mask) -> Array:

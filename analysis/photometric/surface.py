@@ -49,6 +49,8 @@ class Surface:
     """Which of the photographs `lights` is of."""
     camera: Camera
     spheres: list[Sphere]
+    disputed: float
+    """The share of the lights on whose place the spheres disagree."""
 
 
 def solve(
@@ -98,7 +100,7 @@ def solve(
         progress("Surveying the scene", turn, steps)
         survey.improve(turn, anchors)
     arrays = _fit_every_pixel(stack, survey, wanted, progress)
-    return Surface(*arrays, survey.lights, used, camera, survey.spheres)
+    return Surface(*arrays, survey.lights, used, camera, survey.spheres, measured.disputed)
 
 
 def _require_sizes(stack: Stack, planes: dict[str, Array | None]) -> None:
@@ -123,9 +125,9 @@ def _measure(
     if spheres is None:
         raise InputError("The lights are unknown.", "Give them, or a mask of the mirror spheres.")
     sightings, used = sight(stack, spheres)
-    lights, found, lens = locate(sightings, lens, fit_focal=camera is None)
+    lights, found, lens, disputed = locate(sightings, lens, fit_focal=camera is None)
     if len(found) > 1:
-        return Measured(lights, _TRIANGULATED, 0), used, found, lens
+        return Measured(lights, _TRIANGULATED, 0, disputed), used, found, lens
     note("One sphere shows where the lights are but not how far, so their distance is fitted to the scene.")
     if camera is None:
         note(

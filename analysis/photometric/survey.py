@@ -44,6 +44,7 @@ class Survey:
         self._adjust_lights(None)
         self.white = 1.0 if card else self._brightest()
         self._doubt = GLOSS_DOUBTS[0]
+        self._parallax: list[depth.Anchors] = []
 
     def improve(self, turn: int, measured_depth: Array | None) -> None:
         """One of the rounds. `measured_depth` is 0 where there is none."""
@@ -56,6 +57,7 @@ class Survey:
         if len(cells) >= _FEWEST_CELLS:
             found = evidence.weigh(samples, fit, self.material, self.lights, self.points, cells)
             self.material = material.improved(self.material, found, self._pool, self.white)
+            self._parallax = [depth.parallax_anchors(self.grid, found)] * bool(self.spheres[1:])
             self._adjust_lights(found)
 
     @property
@@ -127,7 +129,11 @@ class Survey:
             measured_depth = np.where(self.mirrors, 0, measured_depth)
             anchors = np.where(measured_depth > 0, measured_depth, anchors)
         self.depth = depth.integrate(
-            self.grid, links, anchors, -self.lights.origin[2], None if first else self.depth
+            self.grid,
+            links,
+            [depth.measured_anchors(anchors), *self._parallax],
+            -self.lights.origin[2],
+            None if first else self.depth,
         )
         self._pool = material.pool_over(
             self.grid, depth.continuity(self.grid, slopes, self.depth, fit.normals)

@@ -64,11 +64,13 @@ class Repaired:
         red, blue = self.corrections.fringes
         return warp.backward(sharp_demosaic(samples, self._pattern), repairs.motion, 1, (red, STILL, blue))
 
-    def painted(self, name: str) -> Image:
+    def painted(self, name: str, *, sharp: bool = False) -> Image:
         """The color shot itself, for where the shading is too weak to be divided by."""
         repairs = self.corrections.conditions[name]
         mosaic = self._cleared(self.color[name]) / np.float32(repairs.color_gain)
-        return warp.backward(bayer.demosaic(mosaic, self._pattern), repairs.motion)
+        return warp.backward(
+            (sharp_demosaic if sharp else bayer.demosaic)(mosaic, self._pattern), repairs.motion
+        )
 
     def gloss(self, name: str) -> Image | None:
         """The specular shot less its diffuse light; None without one."""

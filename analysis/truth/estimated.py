@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import cv2
 import numpy as np
 
 from analysis import images, notes
@@ -29,6 +30,9 @@ from analysis.views import patch_mask
 if TYPE_CHECKING:
     from analysis.photometric import Camera, Stack, Surface
 
+_CALIBRATED_ERROR, _UNCALIBRATED_ERROR, _EDGE_ERROR = 0.03, 0.05, 1.0
+_LEAST_SEEN = 0.8
+"""The share of the lamps on which the spheres must agree."""
 _WHITEST = 0.85
 """Without a card, the scene's whitest surface is taken to reflect this much."""
 
@@ -110,13 +114,23 @@ def _build(
     camera, measured = _calibrated(scene, repaired.shape)
     with notes.reported(said.append):
         surface = _solved(names, repaired, options, camera, measured, progress)
+    if (
+        len(surface.spheres) < len(options.spheres)
+        or surface.used.mean() < _LEAST_SEEN
+        or surface.disputed > 1 - _LEAST_SEEN
+    ):
+        raise InputError(
+            f"The spheres of {scene.name} do not show where its lamps are.", _marks_remedy(names, repaired)
+        )
     radius_mm = 1.0 if measured is not None else options.sphere_diameter_mm / 2
     reflectance, lights = surface.reflectance, surface.lights.scaled(radius_mm or 1)
+    reflectance *= _lens_gain(surface.camera, repaired.shape, options.cards)[..., None]
     if not options.cards and surface.valid.any():
         reflectance *= _WHITEST / np.quantile(reflectance[::4, ::4][surface.valid[::4, ::4]], 0.98, axis=0)
         said.append("No gray card is marked, so the reflectance's overall scale and colour are a guess.")
     reflectance /= np.array(options.gray_paint_rgb, np.float32)
     surface.depth[...] *= radius_mm or 1
+    _widen(surface.uncertainty, reflectance, _CALIBRATED_ERROR if camera else _UNCALIBRATED_ERROR)
     surface.uncertainty[~surface.valid] = 1
     for name in ("normals", "reflectance", "depth", "uncertainty"):
         images.write_image(out / f"{name}.tif", getattr(surface, name))
@@ -130,6 +144,27 @@ def _build(
         has_true_scale=bool(options.cards),
         notes=said,
     )
+
+
+def _lens_gain(camera: "Camera", shape: tuple[int, int], cards: tuple[Patch, ...]) -> Plane:
+    """Undoes a fall-off with the square of the cosine, about the least that a lens has. It is 1 on the card."""
+    y, x = (
+        (np.arange(side, dtype=np.float32) - at) / camera.focal_px
+        for side, at in zip(shape, camera.centre[::-1], strict=True)
+    )
+    gain = 1 + x**2 + y[:, None] ** 2
+    return np.asarray(gain / gain[patch_mask(cards, shape)].mean() if cards else gain, np.float32)
+
+
+def _widen(bound: Plane, reflectance: Image, of_the_rig: float) -> None:
+    """For the lens and the card, and for colours that the sensor's pattern cannot resolve."""
+    rough = np.zeros_like(bound)
+    for channel in cv2.split(reflectance):
+        rough += cv2.absdiff(channel, around := cv2.blur(channel, (3, 3))) / (
+            np.abs(around) + np.float32(0.02)
+        )
+    rough = cv2.dilate(rough, np.ones((3, 3), np.uint8)) * np.float32(_EDGE_ERROR / 3)
+    np.minimum(np.sqrt(bound**2 + np.minimum(rough, 1) ** 2 + np.float32(of_the_rig**2)), 1, out=bound)
 
 
 def _solved(
@@ -156,8 +191,12 @@ def _solved(
             progress=progress,
         )
     except InputError as error:
-        sweep = "" if polished else " Behind crossed polarizers, sweep the specular pass under every lamp."
-        raise InputError(error.cause, Text("Check the marks with ", Task.LIVE, ".", sweep)) from error
+        raise InputError(error.cause, _marks_remedy(names, repaired)) from error
+
+
+def _marks_remedy(names: list[str], repaired: Repaired) -> Text:
+    sweep = " Behind crossed polarizers, sweep the specular pass under every lamp."
+    return Text("Check the marks with ", Task.LIVE, ".", sweep * (not repaired.specular.keys() >= set(names)))
 
 
 def _stack(names: list[str], repaired: Repaired, progress: Progress) -> "Stack":
@@ -167,7 +206,7 @@ def _stack(names: list[str], repaired: Repaired, progress: Progress) -> "Stack":
     photographs = []
     for done, name in enumerate(names):
         progress("Reading the lights", done, len(names))
-        image = repaired.painted(name)
+        image = repaired.painted(name, sharp=True)
         image /= repaired.gray[name].gain_over(repaired.gray[names[0]])
         photographs.append(Photograph.of(image, ~all_channels(~repaired.untrusted_paint(name)), name))
     return Stack(photographs)

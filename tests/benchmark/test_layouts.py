@@ -1,11 +1,12 @@
 import csv
 import struct
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
 from analysis import images
-from analysis.benchmark.captured import DIFFUSE_GROUPS
+from analysis.benchmark.captured import group_of
 from analysis.benchmark.run import open_suite, run_benchmark
 from analysis.errors import InputError
 from analysis.presets import TWO_WHEELS
@@ -60,10 +61,16 @@ def test_a_dataset_and_its_export_give_the_same_tables(tiny, cli, tmp_path):
     assert angles["default", "MonoColor"] == ""
 
 
-def test_every_condition_is_in_one_group():
-    assert sorted(name for group in DIFFUSE_GROUPS.values() for name in group) == sorted(
-        TWO_WHEELS.conditions
-    )
+def test_the_papers_groups_follow_from_the_colours():
+    groups = defaultdict(set)
+    for name in TWO_WHEELS.conditions:
+        groups[group_of(TWO_WHEELS, name)].add(name)
+    assert groups == {
+        "White": {"W1W2", "W1N", "NW2"},
+        "MonoColor": {"ON", "YN", "NB", "NG"},
+        "ColorWhite": {"W1B", "W1G", "OW2", "YW2"},
+        "MultiColor": {"OB", "OG", "YB", "YG"},
+    }
 
 
 def test_large_images_are_reduced_together(mit_like):

@@ -158,3 +158,29 @@ def test_the_grid_reaches_every_condition_without_scrolling_sideways(qtbot, lane
     grid.allow(lighting.conditions)
     grid.toggle(grid.cells)
     assert set(grid.choice) == set(lighting.conditions)
+
+
+def test_a_dome_scene_gets_an_estimated_truth_without_paint(pilot, make_station):
+    small = {"simulator.width": 400, "simulator.height": 266, "capture.frames": 1, "capture.conditions": None}
+    station = make_station(small | {"depth.driver": "none"}, rig="dome")
+    card = station.settings.truth.cards[0]
+    station.change_settings({"truth.cards": []})
+    pilot.open(station.folder)
+    pilot.click("Live")
+    pilot.until(lambda: pilot.page.viewer.picture)
+    pilot.click("Card")
+    pilot.click("Mark patches")
+    pilot.drag(pilot.page.viewer, card[:2], card[2:])
+    assert pilot.until(lambda: station.settings.truth.cards)[0] == pytest.approx(card, abs=0.01)
+    pilot.click("Sweep")
+    pilot.click("Color")
+    pilot.sweep("Sweep the color pass")
+    station.truth()
+    pilot.workspace.refresh()
+    pilot.click("Board")
+    pilot.read("Estimated truth")
+    pilot.click("Results")
+    pilot.click("Normals")
+    pilot.until(lambda: pilot.page.layers.contents.estimated >= {"Normals", "Reflectance"})
+    pilot.settle()
+    assert not pilot.dialog and not station.status()[0].painted

@@ -1,0 +1,1 @@
+"""Shape, illumination and reflectance from shading (Barron and Malik, 2015)."""
