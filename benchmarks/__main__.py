@@ -18,6 +18,8 @@ NAMES = (
     "focus",
     "rgbf",
     "methods",
+    "scoreboard",
+    "photometric",
     "gui",
 )
 

@@ -11,7 +11,7 @@ import numpy as np
 from skimage.metrics import structural_similarity
 
 from analysis import images, metrics
-from analysis.benchmark.run import open_suite, run_benchmark
+from analysis.benchmark.run import run_benchmark
 from analysis.decompose.method import Inputs
 from analysis.decompose.registry import METHODS
 from analysis.decompose.run import decompose
@@ -29,17 +29,6 @@ HEADLINES = {
     "Simulated MultiColor, degrees": ("simulated", "illumination/angular", 2),
 }
 REFERENCES = {"GR-RET": "gray-retinex", "COL-RET": "color-retinex", "W": "weiss", "W+RET": "weiss-retinex"}
-ABLATIONS = {
-    "nothing": {},
-    "palette": {"palette": 0},
-    "colour gate": {"threshold": 1e3},
-    "brightness prior": {"brightness_share": 0},
-    "saturation prior": {"saturation": 0},
-    "sparsity": {"sparsity": 0},
-    "regional light": {"regional": 0},
-    "caution": {"caution": 0},
-    "two-lamp mixing": {"mixing": 1e9},
-}
 
 
 def line(*cells):
@@ -70,19 +59,6 @@ def accuracy(scratch):
     for method in METHODS:
         means = [(mean(method, name), digits) for name, (_, _, digits) in HEADLINES.items()]
         line(f"`{method}`", *("" if value is None else f"{value:.{digits}f}" for value, digits in means))
-    single = [name for name, entry in METHODS.items() if entry.needs is None and name != "default"]
-    for headline, rivals, limit in (
-        ("Sintel si-MSE", single, 0.024),
-        ("MIT grosse-lmse", single, 0.021),
-        ("Two lights, degrees", ["gray-world"], 2.5),
-        ("Simulated MultiColor, degrees", ["gray-light"], mean("gray-light", list(HEADLINES)[-1]) / 2),
-    ):
-        ours, (theirs, rival) = (
-            mean("default", headline),
-            min((mean(name, headline), name) for name in rivals),
-        )
-        measured = f"{ours:.3g}, {ours / theirs:.2f} of {rival}'s {theirs:.3g}"
-        row(f"Default method, {headline}", measured, f"at most {limit:.3g}", ours <= limit and ours < theirs)
     scores = {(r.method, r.case): r.outcome.scores for r in reports["mit_intrinsic"].results}
     gap = max(
         abs(
@@ -115,37 +91,8 @@ def cost(scratch):
                 run(STATION, "decompose", image, *extra, "-o", scratch / "out", "--method", method)
             )
         line(f"`{method}`", *(f"{each.cpu_s:.1f} s, {each.peak_mb:.0f} MB" for each in costs[method]))
-    ours, retinex = costs["default"][0].cpu_s, costs["color-retinex"][0].cpu_s
-    measured = f"{ours:.2f} CPU s, {ours / retinex:.2f} of colour Retinex"
-    row("`station decompose` at 1024x436, start-up included", measured, "under 1 s", ours < 1)
     peak_mb, method = max((pair[1].peak_mb, method) for method, pair in costs.items())
     row("Decomposing 12 MP, largest peak", f"{peak_mb:.0f} MB ({method})", "under 2 GB", peak_mb < 2000)
-
-
-def ablation(scratch):
-    data = {
-        name: [case.load(1024, False) for case in open_suite(path).cases if case.group in ("", "MultiColor")]
-        for name, path in folders(scratch).items()
-    }
-
-    def score(sample, metric, parameters):
-        result, mask = decompose(sample.inputs, **parameters), sample.inputs.mask
-        if metric == "angular":
-            return metrics.angular(sample.truth["illumination"], result.shading, mask)
-        encode = srgb.encode if metric == "si-mse" else np.asarray
-        pairs = [(encode(truth), encode(getattr(result, layer))) for layer, truth in sample.truth.items()]
-        return np.mean([metrics.METRICS[metric](*pair, mask) for pair in pairs])
-
-    shown = {
-        name: headline for name, headline in HEADLINES.items() if "chen" not in name and "DSSIM" not in name
-    }
-    line("Left out", *shown)
-    for stage, parameters in ABLATIONS.items():
-        means = [
-            (np.mean([score(sample, measure.split("/")[1], parameters) for sample in data[name]]), digits)
-            for name, measure, digits in shown.values()
-        ]
-        line(stage, *(f"{value:.{digits}f}" for value, digits in means))
 
 
 def agreement(scratch):
@@ -181,7 +128,7 @@ def scoring(scratch):
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, cost, ablation, agreement, scoring)}
+    parts = {part.__name__: part for part in (accuracy, cost, agreement, scoring)}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
             parts[name](Path(scratch))

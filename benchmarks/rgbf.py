@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from threadpoolctl import threadpool_limits
 
 from analysis import images
+from analysis.decompose.default.method import default_method
 from analysis.decompose.energy.workspace import Workspace
 from analysis.decompose.jeon import jeon
 from analysis.decompose.method import Decomposition, Inputs
@@ -44,6 +45,8 @@ def variants(frame, stack):
         "RGBF, focus terms off": encoded(
             rgbf(Inputs(image, focus=uniform), local_weight=0, smoothness_weight=0)
         ),
+        "RGBF, the paper's own energy": encoded(rgbf(Inputs(image, focus=focus), anchor_weight=1e-5)),
+        "The default method, on the fused image": encoded(default_method(Inputs(image))),
         "Jeon, true depth": encoded(jeon(Inputs(srgb.decode(stored), depth=depth))),
         "shading = brightness^0.7": (stored / brightness, brightness),
         "square root": (np.sqrt(stored),) * 2,

@@ -1,5 +1,8 @@
 """The default method's scoreboard, through the plain command: `python -m benchmarks.scoreboard [METHOD]`."""
 
+import sys
+import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from analysis import images, metrics
+from analysis.decompose import Inputs, decompose
 from analysis.images import srgb
-from benchmarks.measure import DATA
+from benchmarks.measure import DATA, STATION, row, run
 
 CHARTS = {
     "camera_raw/nikon_d2h_colorchecker.nef": ((0.300, 0.352), (0.686, 0.332), (0.306, 0.693), (0.689, 0.670)),
@@ -119,3 +123,68 @@ def sintel():
 
 
 SETS = (chart, kitchen, dome, physics, mit, two_lamps, sintel)
+
+
+def through_the_command(case, method, folder):
+    image = case.image
+    if isinstance(image, np.ndarray):
+        images.write_image(folder / "image.tif", image)
+        image = folder / "image.tif"
+    flags = [*(["--mask", case.mask] if case.mask else []), *["--linear"] * case.linear]
+    run(STATION, "decompose", image, "-o", folder / "out", "--method", method, *flags)
+    return [images.read_stored(folder / f"out/{name}.tif") for name in ("reflectance", "shading")]
+
+
+def in_process(case, method, **parameters):
+    image = (
+        case.image
+        if isinstance(case.image, np.ndarray)
+        else images.read_image(case.image, linear=case.linear)
+    )
+    found = decompose(Inputs(image, case.mask and images.read_mask(case.mask)), method, **parameters)
+    return found.reflectance, found.shading
+
+
+def means(cases, split):
+    """By name, over the cases. `split` gives a case's two layers."""
+    scores = defaultdict(list)
+    for case in cases:
+        for name, score in case.scores(*split(case)).items():
+            scores[name].append(score)
+    return {name: float(np.mean(values)) for name, values in scores.items()}
+
+
+def main(method="default"):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        ours = means(
+            (case for each in SETS for case in each()),
+            partial(through_the_command, method=method, folder=folder),
+        )
+        frame = next((DATA / "sintel").glob("*/clean.png"))
+        cost = min(
+            (run(STATION, "decompose", frame, "-o", folder / "timed", "--method", method) for _ in range(3)),
+            key=lambda cost: cost.cpu_s,
+        )
+    retinex = means((*dome(), *physics()), partial(in_process, method="color-retinex"))
+    for name, what, least in (
+        ("chart ratio", "ColorChecker, white over black", 18),
+        ("knife", "Wall over knife handle", 5),
+    ):
+        row(what, f"{ours[name]:.1f}", f"at least {least}", ours[name] >= least)
+    row("White over black on a second chart, another camera's", f"{ours['second chart ratio']:.1f}")
+    for name, theirs in retinex.items():
+        measured = f"{ours[name]:.4f}, {ours[name] / theirs:.2f}x colour Retinex"
+        row(f"Grosse LMSE, {name}", measured, "0.8x", ours[name] <= 0.8 * theirs)
+    for name, what, most in (
+        ("MIT", "Grosse LMSE, MIT", 0.022),
+        ("MIT tint", "Degrees of MIT's shading from white", 4),
+        ("two lamps", "Degrees of light colour, two lamps", 3),
+        ("Sintel", "si-MSE, Sintel", 0.026),
+    ):
+        row(what, f"{ours[name]:.3g}", f"{most}", ours[name] <= most)
+    row("The command at 1024x436", f"{cost.cpu_s:.2f} CPU s, {cost.wall_s:.2f} s", "1 s", cost.wall_s < 1)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -8,7 +8,8 @@ from scipy.fft import dct
 from torch import Tensor
 from torch.nn import functional
 
-from analysis.decompose.default.features import AXES, BLACK, MASK, features, steps
+from analysis.decompose.chroma import AXES
+from analysis.decompose.default.features import BLACK, MASK, features, steps
 from training.pictures import Photograph
 
 SCREEN = 0.006

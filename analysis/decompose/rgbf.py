@@ -1,25 +1,24 @@
 """Intrinsic images from a focal stack: RGBF-IID (Saini, Sakurikar and Narayanan, 2016, section 3.3)."""
 
-import cv2
 import numpy as np
 
 from analysis.arrays import Array, Image, Plane
 from analysis.decompose import proposals
+from analysis.decompose.default.method import default_method
 from analysis.decompose.energy import embedding, pairs
 from analysis.decompose.energy.matting import matting_term
 from analysis.decompose.energy.quadratic import Energy
 from analysis.decompose.energy.workspace import Workspace
 from analysis.decompose.method import Decomposition, Inputs
-from analysis.decompose.resample import resized
+from analysis.decompose.resample import channel_mean, display_encoded, resized
 from analysis.errors import InputError
+from analysis.images.holes import fill_from_nearest
 
 CELL_PX = 11
 DEPTH_FEATURES = 8
 POSITION_WEIGHT = 0.3
 SURFACE_SIGMA = 0.002
 CHROMA_SIGMA = 5e-4
-BRIGHTNESS_SHARE = 0.72
-SATURATION_SHARE = 0.7
 
 
 def rgbf(
@@ -29,7 +28,7 @@ def rgbf(
     global_weight: float = 10.0,
     smoothness_weight: float = 0.025,
     reflectance_weight: float = 4.0,
-    anchor_weight: float = 0.02,
+    anchor_weight: float = 0.3,
 ) -> Decomposition:
     """Minimise the weighted sum of the terms over gray log shading. The matting term has the weight 1."""
     if inputs.focus is None:
@@ -57,7 +56,7 @@ def rgbf_energy(
         + matting_term(base)
         + smoothness_weight * pairs.smoothness_term(pairs.affinity(depth, SURFACE_SIGMA))
         + reflectance_weight * pairs.reflectance_term(base, CHROMA_SIGMA)
-        + anchor_weight * pairs.anchor_term(_likely_shading(base))
+        + anchor_weight * pairs.anchor_term(_likely_shading(workspace))
     )
 
 
@@ -89,8 +88,10 @@ def _global_term(cells: embedding.Cells, encoded: Image) -> Energy:
     return embedding.embedding_term(cells, chosen, features, features)
 
 
-def _likely_shading(base: Image) -> Plane:
-    """Most contrast in a photograph is shading, but a saturated colour is dark because of its paint."""
-    channels = cv2.split(base)
-    saturation = np.log(3 * np.maximum.reduce(channels) / np.add.reduce(channels))
-    return np.asarray(BRIGHTNESS_SHARE * np.log(pairs.magnitude(base)) + SATURATION_SHARE * saturation)
+def _likely_shading(workspace: Workspace) -> Plane:
+    """The default method's, display-encoded. The paper's terms alone would give black paint to shading."""
+    small = Inputs(resized(workspace.image, workspace.shape), workspace.mask)
+    shading = channel_mean(default_method(small).shading if min(workspace.shape) > 1 else small.image)
+    return fill_from_nearest(
+        np.log(display_encoded(shading, float(np.quantile(shading[workspace.mask], 0.99)))), workspace.mask
+    )

@@ -5,9 +5,9 @@ import numpy as np
 from scipy import ndimage, special
 
 from analysis.arrays import Array, Image, Mask
-from analysis.decompose.default.colour import AXES
-from analysis.decompose.default.palette import mean_by_colour
+from analysis.decompose.chroma import AXES
 from analysis.decompose.method import Decomposition, Inputs
+from analysis.decompose.palette import mean_by_colour
 from analysis.decompose.resample import channel_mean, masked_white
 from analysis.decompose.retinex import Edges
 from analysis.decompose.working import NEIGHBOURS, counted, layers, reduced
@@ -80,7 +80,7 @@ def name_scores(image: Image, vagueness: float) -> Array:
         [1, _PAINT_SATURATION, _PAINT_SATURATION]
     )
     lab = cv2.cvtColor(srgb.encode(np.clip(image, 0, 1)), cv2.COLOR_RGB2Lab)
-    weights = np.float32([0.5, 1, 1]) / vagueness
+    weights = np.array([0.5, 1, 1], np.float32) / vagueness
     centres, lab = centres * weights, lab * weights
     return np.asarray(special.log_softmax(lab @ centres.T - np.square(centres).sum(axis=1) / 2, axis=2))
 

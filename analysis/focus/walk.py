@@ -16,6 +16,7 @@ NOISE_DOUBT = 0.5
 SPILL_DOUBT = 0.5
 SPILL_REACH_BLOCKS = 3
 MIN_CONFIDENCE = 1e-5
+_SLICES_AT_ONCE = 25
 _VOTES = np.array([math.erf(x) ** SELECTIVITY for x in np.linspace(0, 1, 4096)], np.float32)
 
 
@@ -28,10 +29,12 @@ def focus_probabilities(energy: Array, guide: Array, spill: Plane) -> Array:
     votes = compatibility(energy)
     votes *= confidence(energy, spill)
     matrix = sparse.diags_array(votes.sum(axis=0, dtype=float).ravel()) + _laplacian(guide)
-    probabilities = solve_spd(matrix, votes.reshape(len(votes), -1).T, tolerance=1e-3).T.reshape(votes.shape)
-    probabilities = np.maximum(probabilities, 1e-7, dtype=np.float32)
-    probabilities /= probabilities.sum(axis=0)
-    return np.asarray(probabilities)
+    for start in range(0, len(votes), _SLICES_AT_ONCE):  # in place, since the solver holds several copies
+        some = votes[start : start + _SLICES_AT_ONCE]
+        some[:] = solve_spd(matrix, some.reshape(len(some), -1).T, tolerance=1e-3).T.reshape(some.shape)
+    np.maximum(votes, 1e-7, out=votes)
+    votes /= votes.sum(axis=0)
+    return votes
 
 
 def compatibility(energy: Array) -> Array:

@@ -58,7 +58,7 @@ def test_a_dataset_and_its_export_give_the_same_tables(tiny, cli, tmp_path):
     angles = {(row["method"], row["group"]): row["mean"] for row in summary if row["metric"] == "angular"}
     assert float(angles["default", "MultiColor"]) < float(angles["gray-light", "MultiColor"]) / 2
     assert angles["default", "SpecWhite"] not in ("", angles["default", "White"])
-    assert angles["default", "MonoColor"] == ""
+    assert ("default", "MonoColor") not in angles
 
 
 def test_the_papers_groups_follow_from_the_colours():

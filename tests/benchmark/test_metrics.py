@@ -53,7 +53,11 @@ def test_score_prints_the_sintel_reference_values(real_data, cli, tmp_path, metr
         assert float(printed) == pytest.approx(float(row[column]), abs=1e-6)
 
 
-@given(st.sampled_from(list(METRICS)), st.floats(1e-6, 1e6), st.floats(0.1, 100))
+@given(
+    st.sampled_from([name for name in METRICS if "psnr" not in name]),
+    st.floats(1e-6, 1e6),
+    st.floats(0.1, 100),
+)
 def test_the_truth_at_any_scale_is_perfect(metric, scale, exposure):
     truth = exposure * random_pair(0)[0]
     assert METRICS[metric](truth, scale * truth, None) == pytest.approx(0, abs=1e-7)
@@ -101,3 +105,9 @@ def test_score_names_what_is_wrong(cli, tmp_path, monkeypatch, estimate, options
     outcome = cli("score", "large.png", estimate, *options)
     assert outcome.code == 2
     assert cause in outcome.err
+
+
+def test_psnr_counts_the_scale_and_si_psnr_does_not():
+    truth = np.full((4, 4, 3), 0.5)
+    assert METRICS["psnr"](truth, truth + 0.1, None) == pytest.approx(20)
+    assert METRICS["si-psnr"](truth, truth + 0.1, None) > 90

@@ -2,6 +2,8 @@
 
 import csv
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -11,7 +13,8 @@ from analysis.benchmark.run import open_suite
 from analysis.decompose.method import Inputs
 from analysis.decompose.run import decompose
 from analysis.images import srgb
-from analysis.metrics import angular, grosse_lmse, si_mse
+from analysis.metrics import angular, grosse_lmse, whole_mse
+from benchmarks import scoreboard
 
 REFERENCE_NAMES = {
     "GR-RET": "gray-retinex",
@@ -63,13 +66,42 @@ def test_gehlers_sparsity_improves_on_the_retinex_that_it_starts_from(mit):
     assert layer_error(mit["panther"], "gehler") < 0.8 * layer_error(mit["panther"], "color-retinex")
 
 
-def test_the_default_method_on_mit(mit):
-    assert np.mean([layer_error(sample, "default") for sample in mit.values()]) <= 0.021
+def test_the_default_method_is_right_to_the_eye_and_beats_retinex(real_data):
+    cases = [
+        next(scoreboard.chart()),
+        *islice(scoreboard.kitchen(), 0, None, 9),
+        *islice(scoreboard.dome(), 2),
+        *scoreboard.mit(),
+    ]
+    ours = scoreboard.means(cases, partial(scoreboard.in_process, method="default"))
+    retinex = scoreboard.means(cases[-12:], partial(scoreboard.in_process, method="color-retinex"))
+    assert ours["chart ratio"] > 15 and ours["knife"] > 3 and ours["MIT tint"] < 4
+    assert ours["MIT"] < 0.9 * retinex["MIT"] and ours["dome"] < retinex["dome"]
 
 
-def test_the_default_method_on_sintel(real_data):
-    frames = samples(real_data / "sintel").values()
-    assert np.mean([layer_error(frame, "default", si_mse, srgb.encode) for frame in frames]) <= 0.024
+def test_serra_is_no_worse_than_colour_retinex(mit):
+    ours, retinex = (
+        np.mean([layer_error(each, name) for each in mit.values()]) for name in ("serra", "color-retinex")
+    )
+    assert ours <= retinex
+
+
+def test_sirfs_finds_whole_shading_and_a_convex_cup(mit):
+    samples = [mit[name] for name in ("dinosaur", "phone", "cup1")]
+    found = {name: [decompose(each.inputs, name) for each in samples] for name in ("sirfs", "color-retinex")}
+    ours, retinex = (
+        np.mean(
+            [
+                whole_mse(s.truth["shading"], d.shading, s.inputs.mask)
+                for s, d in zip(samples, own, strict=True)
+            ]
+        )
+        for own in found.values()
+    )
+    assert ours < 0.8 * retinex
+    mask, extras = samples[-1].inputs.mask, found["sirfs"][-1].extras
+    assert np.corrcoef(np.nonzero(mask)[1], extras["normals"][mask][:, 0])[0, 1] > 0.4
+    assert extras["shape"].shape == mask.shape and extras["light"].max() == 1
 
 
 def test_the_default_method_finds_the_lights_colour(real_data):

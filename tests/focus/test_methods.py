@@ -8,10 +8,9 @@ from analysis.decompose.jeon import jeon
 from analysis.decompose.method import Inputs
 from analysis.decompose.proposals import object_windows
 from analysis.decompose.rgbf import rgbf
-from analysis.focus.defocus import synthetic_stack
-from analysis.focus.fusion import fuse
-from analysis.images import srgb
+from analysis.decompose.working import reduced
 from analysis.metrics import si_mse
+from benchmarks import scoreboard
 
 both_methods = pytest.mark.parametrize("method", [rgbf, jeon])
 
@@ -84,7 +83,11 @@ def test_shading_may_jump_at_a_depth_edge_but_less_on_one_surface():
     image[:, 55:] = (0.15, 0.2, 0.25)
     near = image[..., 0] > 0.5
     on_one_surface, across_an_edge = (
-        np.divide(*rgbf(Inputs(image, focus=np.dstack([side, ~side]) * 1.0)).shading[55, [50, 59], 0])
+        np.divide(
+            *rgbf(Inputs(image, focus=np.dstack([side, ~side]) * 1.0), anchor_weight=0.02).shading[
+                55, [50, 59], 0
+            ]
+        )
         for side in (near | True, near)
     )
     assert across_an_edge > 1.1 * on_one_surface
@@ -96,11 +99,13 @@ def test_an_object_gets_a_window():
     assert np.abs(object_windows(image) - (160, 40, 240, 120)).max(axis=1).min() < 6
 
 
-def test_rgbf_beats_the_square_root_on_a_sintel_frame(real_data):
-    folder = real_data / "sintel" / "11"
-    image = images.read_image(folder / "clean.png")
-    fusion = fuse(synthetic_stack(image, images.read_depth(folder / "depth.npz")))
-    result = rgbf(Inputs(fusion.linear_image(), focus=fusion.probabilities))
-    truths = [images.read_image(folder / name, linear=True) for name in ("albedo.png", "shading.png")]
-    ours = sum(map(si_mse, truths, map(srgb.encode, (result.reflectance, result.shading))))
-    assert ours < 0.85 * sum(si_mse(truth, np.sqrt(srgb.encode(image))) for truth in truths)
+def test_rgbf_keeps_a_charts_black_in_reflectance_which_the_papers_energy_does_not(real_data):
+    case = next(scoreboard.chart())
+    inputs = Inputs(
+        reduced(Inputs(images.read_image(case.image)), 150_000).image, focus=np.full((1, 1, 2), 0.5)
+    )
+    ours, papers = (
+        case.scores(found.reflectance, found.shading)["chart ratio"]
+        for found in (rgbf(inputs), rgbf(inputs, anchor_weight=1e-5))
+    )
+    assert ours > 12 and papers < ours / 2

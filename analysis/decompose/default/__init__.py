@@ -1,0 +1,1 @@
+"""The default method: a small network, trained on procedural pictures alone."""

@@ -4,9 +4,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Image, Mask
-
-AXES = np.array([[1, 0, -1] / np.sqrt(2), [-1, 2, -1] / np.sqrt(6)], np.float32)
-"""Blue to red, and magenta to green: orthonormal, and at right angles to gray."""
+from analysis.decompose.chroma import AXES
 
 BLACK = 0.005
 """Below this share of the image's mean, neither brightness nor colour can be measured."""

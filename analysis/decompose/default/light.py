@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Image, Mask, Plane
-from analysis.decompose.default.colour import AXES, blurred, log_chroma, squared_length, trust
+from analysis.decompose.chroma import AXES, blurred, log_chroma, squared_length, trust
 from analysis.decompose.resample import channel_mean, resized
 
 SIDE_PX = 256
@@ -21,8 +21,12 @@ MEDIAN_RADIUS_PX = 7
 CODES_PER_UNIT = 50
 
 
-def light_colour(image: Image, mask: Mask, regional: float, caution: float, mixing: float) -> Image:
+def light_colour(
+    image: Image, mask: Mask, cast: Array | None, regional: float, caution: float, mixing: float
+) -> Image:
     """RGB with a mean of 1, at a reduced size, from an image with a mean of 1.
+
+    `cast`, where known, is the light's overall log chroma.
 
     Two lamps blend gradually over every curved surface, and all their mixtures lie on one line of colours.
     Paint does neither. The product of those two signs decides how much of the local colour is taken for
@@ -33,7 +37,7 @@ def light_colour(image: Image, mask: Mask, regional: float, caution: float, mixi
     image = resized(image, shape)
     chroma = log_chroma(image)
     votes = trust(channel_mean(image) ** 2, DARK**2) * resized(mask.astype(np.float32), shape) + 1e-12
-    broad = _dominant_chroma(chroma, votes, regional, caution)
+    broad = _dominant_chroma(chroma, votes, regional, caution) if cast is None else cast
     local = _without_strokes(chroma)
     evidence = _drift(local, votes) * _elongation(image, votes)
     share = evidence**4 / (evidence**4 + mixing**4 or 1)

@@ -24,7 +24,6 @@ class Reading:
     """A blurred guess, right only over long distances."""
     light: Array
     """(rows, columns, 2): the light's log chroma."""
-    trust: float
 
 
 def load() -> cv2.dnn.Net:
@@ -39,12 +38,10 @@ def read(network: cv2.dnn.Net, image: Image, mask: Mask) -> Reading:
     planes = features(np.pad(image, (*margins, (0, 0)), "symmetric"), padded)
     network.setInput(planes[None], "features")
     network.setInput(steps(planes[0], padded)[None], "steps")
-    shading_steps, shading, light, trust = (
-        each[0] for each in network.forward(["shading_steps", "shading", "light", "trust"])
+    shading_steps, shading, light = (
+        each[0] for each in network.forward(["shading_steps", "shading", "light"])
     )
     shading, light = (
         cv2.resize(np.dstack(each), None, fx=4, fy=4)[:rows, :columns] for each in (shading, light)
     )
-    return Reading(
-        planes[0, :rows, :columns], shading_steps[:, :rows, :columns], shading, light, trust.item()
-    )
+    return Reading(planes[0, :rows, :columns], shading_steps[:, :rows, :columns], shading, light)

@@ -26,7 +26,7 @@ class Slopes:
     """Sobel's filters as matrices, which makes their transposes exact."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self._change = [np.gradient(np.eye(side, dtype=np.float32), axis=0) for side in shape[:2]]
+        self._change = [np.asarray(np.gradient(np.eye(side, dtype=np.float32), axis=0)) for side in shape[:2]]
         self._mean = [
             cv2.sepFilter2D(np.eye(side, dtype=np.float32), -1, np.ones(1), np.array([1, 2, 1]) / 4)
             for side in shape[:2]
@@ -45,7 +45,7 @@ class Slopes:
 
     def curvature(self, normals: Array) -> Array:
         """The mean curvature, which is half the divergence of the normals."""
-        return (self.right(normals[0]) + self.up(normals[1])) / 2
+        return np.asarray((self.right(normals[0]) + self.up(normals[1])) / 2)
 
 
 def harmonics(normals: Array) -> Array:

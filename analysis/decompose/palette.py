@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Array, Mask, Plane
-from analysis.decompose.default.colour import blurred
+from analysis.decompose.chroma import blurred
 
 NODES = 13
 NODE_SPACING = 0.3
@@ -46,14 +46,14 @@ def fitted_brightness(log_image: Plane, chroma: Array, weight: Plane) -> Plane:
     return _looked_up(table.reshape(NODES, NODES), place)
 
 
-def mean_by_colour(values: Plane, chroma: Array, mask: Mask) -> Plane:
-    """At each pixel, the mean over all pixels whose chroma lies within about COLOUR_WIDTH of its own."""
+def mean_by_colour(values: Plane, chroma: Array, weight: Plane | Mask) -> Plane:
+    """At each pixel, the weighted mean over all pixels whose chroma lies within about COLOUR_WIDTH of its own."""
     place = np.clip(chroma * np.float32(2 / COLOUR_WIDTH) + BINS // 2, 0, BINS - 1)
     nearest = np.rint(place).astype(np.int32)
-    cells = (nearest[..., 1] * BINS + nearest[..., 0])[mask]
+    cells = (nearest[..., 1] * BINS + nearest[..., 0]).ravel()
     sums, counts = (
         blurred(np.bincount(cells, weights, BINS**2).astype(np.float32).reshape(BINS, BINS), 2)
-        for weights in (values[mask], None)
+        for weights in ((values * weight).ravel(), weight.ravel())
     )
     return _looked_up(sums / (counts + np.float32(1e-6)), place)
 
