@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,29 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     names = {}
     exec("".join(examples("python.md", "python")), names)
     assert names["result"].reflectance.shape == names["layers"].reflectance.shape
+
+
+def test_the_simulators_example_runs():
+    names = {}
+    exec("".join(examples("simulator.md", "python")), names)
+    assert names["truth"].reflectance.shape == (426, 640, 3)
+
+
+def test_the_example_rigs_are_valid_settings():
+    rigs = [
+        Settings.model_validate(tomllib.loads(text))
+        for page in ("rigs.md", "hardware.md")
+        for text in examples(page, "toml")
+    ]
+    assert rigs[0].lighting.conditions == ("R", "G", "W", "top", "rim", "dusk")
+    assert rigs[2].outlet("L02") == 23
+
+
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(
+        r"`((?:station|drivers|analysis|tests)/[\w/.]*)`", (ROOT / "docs/architecture.md").read_text()
+    )
+    assert len(named) > 20 and [name for name in named if not (ROOT / name).exists()] == []
 
 
 def commands(group, words=()):
