@@ -1,4 +1,4 @@
-"""The choices that shape checks and ground truth: the `[truth]` section of `station.toml`."""
+"""The choices that shape checks, ground truth and exports: `[truth]` and `[publish]` of `station.toml`."""
 
 from typing import Annotated
 
@@ -95,3 +95,15 @@ class TruthOptions(BaseModel):
             if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
                 raise ValueError("each patch is [left, top, right, bottom], as fractions between 0 and 1")
         return patches
+
+
+class Publication(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    title: str = Field("", description="Of the published dataset. Empty is the name of its folder.")
+    authors: tuple[str, ...] = Field((), description='Each a person as "Family, Given", or a group\'s name.')
+    licence: str = Field("", description="An SPDX identifier, such as CC-BY-4.0.")
+    test_share: float = Field(
+        0.25, ge=0, le=1, description="The share of the scenes that is held out for testing."
+    )
+    test_scenes: tuple[str, ...] = Field((), description="To choose those yourself, their names.")

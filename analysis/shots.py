@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ from analysis.dataset.records import TRUTH_PASSES, CameraState, Pass, Record, fi
 from analysis.errors import FileError, InputError
 from analysis.progress import Progress, silent
 from analysis.raw import Average, average, bayer
+from analysis.raw.burst import RunningMean
 from analysis.raw.darks import Dark
 from analysis.raw.noise import NoiseModel
 from analysis.workers.parallel import threaded_map
@@ -52,6 +54,43 @@ class ShotRecord(Record):
         """The least signal that reaches this signal-to-noise ratio, and is not biased by a clipped black."""
         biased = BIASED_SIGMAS * self.noise.read**0.5 * self.black_clipped
         return float(max(self.noise.signal_for(snr, self.frames), biased))
+
+
+class Mean(NamedTuple):
+    """A shot in memory."""
+
+    record: ShotRecord
+    codes: Array
+    untrusted: Mask
+
+    @classmethod
+    def of(cls, mean: Average, camera: CameraState, frames: int, left_out: tuple[int, ...] = ()) -> "Mean":
+        record = ShotRecord(
+            shape=(mean.mosaic.shape[0], mean.mosaic.shape[1]),
+            pattern=mean.pattern,
+            camera=camera,
+            frames=frames,
+            noise=mean.noise,
+            saturation=mean.saturation,
+            black_clipped=mean.black_clipped,
+            clipped_share=np.count_nonzero(mean.clipped) / mean.clipped.size,
+            dark_level=None,
+            left_out=left_out,
+            deviation=mean.agreement.deviation,
+            to_srgb=mean.to_srgb.tolist(),
+        )
+        return cls(record, _encoded(mean.mosaic), mean.clipped)
+
+    def without(self, dark: Dark) -> "Mean":
+        mosaic, untrusted = decoded(self.codes), self.untrusted.copy()
+        dark.correct(mosaic, untrusted, black_clipped=self.record.black_clipped)
+        record = self.record.model_copy(update={"dark_level": float(dark.glow.mean())})
+        return Mean(record, _encoded(mosaic), untrusted)
+
+    def turned(self, flip: int) -> "Mean":
+        codes, record = bayer.turned(self.codes, flip), self.record
+        turned = {"shape": codes.shape, "pattern": bayer.turned_pattern(record.pattern, record.shape, flip)}
+        return Mean(record.model_copy(update=turned), codes, bayer.turned(self.untrusted, flip))
 
 
 @dataclass(frozen=True)
@@ -95,34 +134,8 @@ class Shot:
         bits = np.unpackbits(self._array("untrusted"), axis=1, count=self.record.shape[1])
         return np.asarray(bits.view(bool))
 
-    def save_mean(
-        self,
-        mean: Average,
-        camera: CameraState,
-        frames: int,
-        left_out: tuple[int, ...] = (),
-        dark: Dark | None = None,
-    ) -> None:
-        """The dark is taken out of `mean` in place."""
-        clipped_share = np.count_nonzero(mean.clipped) / mean.clipped.size
-        if dark:
-            dark.correct(mean.mosaic, mean.clipped, black_clipped=mean.black_clipped)
-        record = ShotRecord(
-            shape=(mean.mosaic.shape[0], mean.mosaic.shape[1]),
-            pattern=mean.pattern,
-            camera=camera,
-            frames=frames,
-            noise=mean.noise,
-            saturation=mean.saturation,
-            black_clipped=mean.black_clipped,
-            clipped_share=clipped_share,
-            dark_level=float(dark.glow.mean()) if dark else None,
-            left_out=left_out,
-            deviation=mean.agreement.deviation,
-            to_srgb=mean.to_srgb.tolist(),
-        )
-        codes = cv2.addWeighted(mean.mosaic, CODES_PER_UNIT, mean.mosaic, 0, BLACK_CODE, dtype=cv2.CV_16U)
-        self.save(record, codes, mean.clipped)
+    def load(self) -> "Mean":
+        return Mean(self.record, self.codes(), self.untrusted_samples())
 
     def save(self, record: ShotRecord, codes: Array, untrusted: Mask) -> None:
         def write(out: Path) -> ShotRecord:
@@ -154,7 +167,10 @@ def shots_folder(scene: Scene) -> Path:
 
 def shot_of(scene: Scene, burst: Burst, flip: int) -> Shot:
     """Named by its inputs, so that a stored shot is never stale."""
-    darks = burst.darks()
+    return _shot(scene, burst, burst.darks(), flip)
+
+
+def _shot(scene: Scene, burst: Burst, darks: Burst | None, flip: int) -> Shot:
     return Shot(
         shots_folder(scene) / f"{fingerprint(recipes.SHOT, burst.key, darks and darks.key, flip)}.npz"
     )
@@ -172,13 +188,13 @@ def develop_shots(scene: Scene, bursts: Sequence[Burst], progress: Progress = si
     """The shot of each burst, developing those that are not stored yet."""
     flip = scene_flip(scene)
     shots = [shot_of(scene, burst, flip) for burst in bursts]
-    by_darks: dict[object, list[tuple[Burst, Shot]]] = {}
+    by_darks: dict[object, list[Burst]] = {}
     for burst, shot in zip(bursts, shots, strict=True):
         if not shot.exists():
             darks = burst.darks()
-            by_darks.setdefault(darks.key if darks else shot, []).append((burst, shot))
+            by_darks.setdefault(darks.key if darks else shot, []).append(burst)
     done, total = 0, sum(map(len, by_darks.values()))
-    for count in threaded_map(lambda group: _develop_group(group, flip), by_darks.values()):
+    for count in threaded_map(lambda group: develop_with_darks(scene, group, flip), by_darks.values()):
         done += count
         progress(f"Developing {scene.name}", done, total)
     return shots
@@ -190,31 +206,52 @@ def develop_pass(scene: Scene, pass_: Pass, progress: Progress = silent) -> dict
     return dict(zip(bursts, develop_shots(scene, list(bursts.values()), progress), strict=True))
 
 
-def _develop_group(group: list[tuple[Burst, Shot]], flip: int) -> int:
-    """Develop bursts that share their darks."""
-    dark_burst = group[0][0].darks()
-    dark, dark_shape = _dark_of(dark_burst, flip) if dark_burst else (None, None)
-    for burst, shot in group:
-        mean, left_out = _average(burst, flip)
-        if dark and dark_shape != mean.mosaic.shape:
+def keep_undarkened(scene: Scene, burst: Burst, running: RunningMean | None) -> Shot:
+    """The burst's mean as the sensor lies, stored until its darks are shot. `running` holds all of its frames."""
+    shot = _shot(scene, burst, None, 0)
+    shot.save(*_mean(burst, running))
+    return shot
+
+
+def develop_with_darks(
+    scene: Scene, bursts: Sequence[Burst], flip: int, running_dark: RunningMean | None = None
+) -> int:
+    """Develop bursts that share their darks, and count them."""
+    darks, dark, shape = bursts[0].darks(), None, None
+    if darks:
+        black = _average(darks, running_dark)[0]
+        dark, shape = Dark.measure(black), black.mosaic.shape
+        del black
+
+    def develop(burst: Burst) -> None:
+        kept, shot = _shot(scene, burst, None, 0), shot_of(scene, burst, flip)
+        mean = kept.load() if kept.exists() else _mean(burst)
+        if dark and shape != mean.codes.shape:
             raise InputError(
                 f"The darks in {burst.take.folder} differ in size from its {burst.condition} frames."
             )
-        shot.save_mean(mean, burst.camera, len(burst.steps) - len(left_out), left_out, dark)
-    return len(group)
+        shot.save(*(mean.without(dark) if dark else mean).turned(flip))
+        if kept != shot:
+            kept.entry.discard()
+
+    return len(list((threaded_map if running_dark else map)(develop, bursts)))
 
 
-def _dark_of(burst: Burst, flip: int) -> tuple[Dark, tuple[int, ...]]:
-    mean = _average(burst, flip)[0]
-    return Dark.measure(mean), mean.mosaic.shape
+def _mean(burst: Burst, running: RunningMean | None = None) -> Mean:
+    mean, left_out = _average(burst, running)
+    return Mean.of(mean, burst.camera, len(burst.steps) - len(left_out), left_out)
 
 
-def _average(burst: Burst, flip: int) -> tuple[Average, tuple[int, ...]]:
-    """The mean of the frames that agree, and the numbers of the others."""
-    mean = average((frame.mosaic() for frame in burst.frames), flip)
+def _average(burst: Burst, running: RunningMean | None) -> tuple[Average, tuple[int, ...]]:
+    """As the sensor lies, the mean of the frames that agree; and the numbers of the others."""
+    mean = running.finish(0) if running else average((frame.mosaic() for frame in burst.frames), 0)
     if odd := mean.agreement.odd:
-        mean = average((frame.mosaic() for place, frame in enumerate(burst.frames) if place not in odd), flip)
+        mean = average((frame.mosaic() for place, frame in enumerate(burst.frames) if place not in odd), 0)
     return mean, tuple(burst.steps[place].index for place in odd)
+
+
+def _encoded(values: Plane) -> Array:
+    return np.asarray(cv2.addWeighted(values, CODES_PER_UNIT, values, 0, BLACK_CODE, dtype=cv2.CV_16U))
 
 
 def decoded(codes: Array) -> Array:

@@ -4,7 +4,7 @@ A recipe holds those that it stands on, so that raising one outdates all that fo
 """
 
 THUMBNAIL = ("thumbnail", 1)
-SHOT = ("shot", 3)
+SHOT = ("shot", 4)
 CALIBRATION_FIT = ("calibration fit", 1)
 JOINT_FIT = ("joint fit", 1, SHOT)
 VERDICT = ("verdict", 5, SHOT)
@@ -14,4 +14,4 @@ PREVIEWS = ("previews", 1, TRUTH)
 DEPTH = ("depth", 1, TRUTH)
 FOCUS = ("focus", 4, TRUTH)
 SCORES = ("scores", 2, TRUTH)
-EXPORT = ("export", 1, PREVIEWS, DEPTH)
+EXPORT = ("export", 2, PREVIEWS, DEPTH)

@@ -232,12 +232,21 @@ class Unpainting(Record):
     time_utc: str = Field(default_factory=now_utc)
 
 
+class Outlining(Record):
+    sha256: str
+    """Of the `objects.png` that it describes."""
+    names: tuple[str, ...]
+    approved: bool
+    time_utc: str = Field(default_factory=now_utc)
+
+
 class SceneHistory(Record):
     """Lists that only grow, oldest first."""
 
     witnesses: tuple[Marking, ...] = ()
     renamings: tuple[Renaming, ...] = ()
     unpaintings: tuple[Unpainting, ...] = ()
+    outlinings: tuple[Outlining, ...] = ()
 
     def continues(self, earlier: "SceneHistory") -> bool:
         return all(getattr(self, name)[: len(before)] == before for name, before in earlier)

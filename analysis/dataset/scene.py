@@ -17,6 +17,7 @@ from analysis.dataset.records import (
     PASSES,
     CameraState,
     Marking,
+    Outlining,
     Override,
     Pass,
     Plan,
@@ -43,7 +44,15 @@ if TYPE_CHECKING:
     from analysis.dataset.dataset import Dataset
 
 MAX_NAME_BYTES = 120
-_RESERVED_NAMES = {"previews", "manifest.json", "readme.md", "index.html"}
+_RESERVED_NAMES = {
+    "previews",
+    "manifest.json",
+    "readme.md",
+    "index.html",
+    "citation.cff",
+    "splits.json",
+    "load.py",
+}
 
 
 def checked_scene_name(text: str) -> str:
@@ -115,13 +124,13 @@ class Burst:
     def darks(self) -> "Burst | None":
         """The take's darks at this burst's exposure time and ISO. The aperture does not matter to them."""
         own = self.camera
-        darks = [burst for burst in _bursts_of(self.take, self.dark) if burst.condition == self.dark]
+        darks = [burst for burst in bursts_of(self.take, self.dark) if burst.condition == self.dark]
         darks.sort(key=lambda burst: abs(burst.camera.exposure_s - own.exposure_s))
         like = own.model_copy(update={"f_number": 0})
         return next((burst for burst in darks if burst.camera.matches(like)), None)
 
 
-def _bursts_of(take: Take, dark: str) -> list[Burst]:
+def bursts_of(take: Take, dark: str) -> list[Burst]:
     groups = defaultdict(list)
     for step in take.plan.steps:
         if step.condition != DEPTH and step.state:
@@ -148,6 +157,13 @@ class Scene:
         """Where a user puts a mask of the objects to replace the automatic one."""
         own = folders.picture_named(self.folder, "objects") if self.folder.is_dir() else None
         return own or self.folder / "objects.png"
+
+    @property
+    def outlining(self) -> Outlining | None:
+        """The labels and the approval of its own mask. They lapse when the file is changed elsewhere."""
+        outlinings, mask = self.history.outlinings, self.own_objects_mask
+        checksum = files.file_checksum(mask) if outlinings and mask.exists() else None
+        return next((each for each in reversed(outlinings) if each.sha256 == checksum), None)
 
     @property
     def lighting(self) -> Lighting:
@@ -370,7 +386,7 @@ class Scene:
         record = self.record
         accepted = record.accepted | {pass_: (*record.accepted.get(pass_, ()), take.name)}
         dark = self.dataset.lighting(take.plan.setup).dark
-        lit = {burst.condition: burst.camera for burst in _bursts_of(take, dark) if burst.condition != dark}
+        lit = {burst.condition: burst.camera for burst in bursts_of(take, dark) if burst.condition != dark}
         exposures = record.exposures | (lit if pass_ == "gray" else {})
         return Scene(
             self.dataset, self.name, record.model_copy(update={"accepted": accepted, "exposures": exposures})
@@ -427,7 +443,7 @@ class Scene:
         found: dict[str, list[Burst]] = {}
         for take in takes:
             own = defaultdict(list)
-            for burst in _bursts_of(take, self.dataset.lighting(take.plan.setup).dark):
+            for burst in bursts_of(take, self.dataset.lighting(take.plan.setup).dark):
                 own[burst.condition].append(burst)
             found |= own
         return {condition: found[condition] for condition in self.lighting.conditions if condition in found}

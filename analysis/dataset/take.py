@@ -1,6 +1,7 @@
 """One run of one pass: a plan, and the frames committed so far."""
 
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -137,6 +138,14 @@ class Take:
     def keep_rejected(self, step: Step, data: bytes, suffix: str) -> None:
         files.write_bytes(self._orphan_path(f"rejected-{step.condition}-{step.index:02d}{suffix}"), data)
 
+    def withdraw(self, steps: Iterable[Step]) -> None:
+        """Set committed frames aside with their sidecars, so that they are missing again."""
+        for step in steps:
+            files.move(
+                self.frame(step).sidecar_path, self._orphan_path(f"{step.name.replace('/', '-')}.json")
+            )
+        self.set_orphans_aside()
+
     def uncommitted_files(self) -> list[Path]:
         """Images without a sidecar."""
         folders = {self.folder / step.condition for step in self.plan.steps}
@@ -148,9 +157,9 @@ class Take:
     def set_orphans_aside(self) -> None:
         for path in self.uncommitted_files():
             target = self._orphan_path(f"{path.parent.name}-{path.name}")
-            target.parent.mkdir(exist_ok=True)
             path.rename(target)
 
     def _orphan_path(self, name: str) -> Path:
         folder = self.folder / "orphans"
+        folder.mkdir(exist_ok=True)
         return folder / f"{len(list(folder.glob('*'))):03d}-{name}"

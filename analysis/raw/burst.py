@@ -53,7 +53,7 @@ def mean_mosaic(paths: Sequence[Path]) -> tuple[Plane, Mosaic]:
 
 def average(mosaics: Iterable[Mosaic], flip: int | None = None) -> Average:
     """The mean with its clipping and noise. `flip` overrides the orientation tags, which a tilt sensor sets."""
-    burst = _sum_of(mosaics, _Burst)
+    burst = _sum_of(mosaics, RunningMean)
     return burst.finish(burst.first.flip if flip is None else flip)
 
 
@@ -112,7 +112,7 @@ def _sum_of(mosaics: Iterable[Mosaic], kind: type[Summed]) -> Summed:
     return total
 
 
-class _Burst(_Sum):
+class RunningMean(_Sum):
     """A sum that also keeps what the checks need to know of each frame."""
 
     def __init__(self, first: Mosaic) -> None:

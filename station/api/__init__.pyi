@@ -11,6 +11,7 @@ from .loose_files import (
     write_board,
 )
 from .rehearsal import run_demo
+from .running import Ran
 from .scenes import Checked
 from .station import Station
 from .values import (
@@ -40,6 +41,7 @@ __all__ = [
     "Misplaced",
     "PassOverview",
     "PassResult",
+    "Ran",
     "Refusal",
     "SceneStatus",
     "Settings",

@@ -4,14 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from analysis.errors import InputError
+from analysis.options import Patch
 from analysis.progress import Progress, silent
 from station.api.base import Base, PathLike
 
 if TYPE_CHECKING:
+    from analysis.arrays import Array, Mask
     from analysis.benchmark.compare import Tried
     from analysis.benchmark.tables import Report
     from analysis.products.build import Built
+    from analysis.truth.labels import Objects
+    from analysis.truth.selection import Selector
     from station.campaign.publish import Exported
+
+_SMALLEST_PX = 32
 
 
 class Publishing(Base):
@@ -43,6 +50,56 @@ class Publishing(Base):
             scheduler=scheduler,
             progress=progress,
         )
+
+    def objects(self, scene: str, *, progress: Progress = silent) -> "Objects":
+        """The mask on which every score rests: its `labels`, their `names`, and whether it is `approved`.
+
+        >>> station.objects("vase").approved
+        False
+        """
+        from analysis.truth import load_truth
+        from analysis.truth.labels import objects_of
+
+        return objects_of(load_truth(self.dataset.scene(scene), progress=progress))
+
+    def select_object(self, scene: str, place: Patch, *, by: "Selector" = "grabcut") -> "Mask":
+        """The object within a box, (left, top, right, bottom) in fractions of the image, or under one of no size.
+
+        `by="sam"` needs the `sam` extra.
+
+        >>> station.select_object("vase", (0.5, 0.5, 0.5, 0.5)).shape == station.objects("vase").labels.shape
+        True
+        """
+        from analysis.truth import load_truth
+        from analysis.truth.selection import select
+
+        truth = load_truth(self.dataset.scene(scene))
+        return select(truth.reduced.shading, truth.reduced.diffuse, place, truth.shape, by)
+
+    def set_objects(
+        self,
+        scene: str,
+        labels: "Array",
+        names: Sequence[str],
+        *,
+        approved: bool = False,
+        progress: Progress = silent,
+    ) -> None:
+        """Store a mask in place of the present one, and bring the truth up to date. Label n is `names[n - 1]`.
+
+        >>> found = station.objects("vase")
+        >>> station.set_objects("vase", found.labels > 0, ["vases"], approved=True)
+        >>> station.objects("vase").names
+        ('vases',)
+        """
+        from analysis.truth import load_truth
+        from station.campaign.outlines import save_outlines
+
+        found = self.dataset.scene(scene)
+        before = load_truth(found, progress=progress)
+        with self.dataset.writing():
+            save_outlines(found, labels, names, before.shape, approved=approved)
+        self.truth(scene, joint=before.record.joint, override=before.record.override, progress=progress)
 
     def try_methods(
         self,
@@ -83,24 +140,32 @@ class Publishing(Base):
         scene: str | None = None,
         *,
         srgb: bool = False,
+        size: int | None = None,
+        exact: bool = False,
         override: str | None = None,
         progress: Progress = silent,
     ) -> "Exported":
         """Write the present truth, built first where needed, into a new folder or an earlier export.
 
-        The images are float TIFFs in linear camera RGB; `srgb` adds copies in linear sRGB.
+        The images are float TIFFs in linear camera RGB; `srgb` adds copies in linear sRGB. `size` reduces their
+        longer side to that many pixels. They are rounded far below their noise, unless they are to be `exact`.
 
         >>> station.export("published").scenes
         ['vase']
         """
+        from analysis.products.export.manifest import Form
         from station.campaign.publish import export_truths
 
+        if size is not None and size < _SMALLEST_PX:
+            raise InputError(f"An export's size must be at least {_SMALLEST_PX} pixels.")
+        settings = self._followed_settings()
         return export_truths(
             self.dataset,
             Path(out),
             scene,
-            self._followed_settings().truth,
-            srgb=srgb,
+            settings.truth,
+            settings.publish,
+            form=Form(srgb=srgb, size=size, exact=exact),
             override=override,
             progress=progress,
         )

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from analysis.dataset.records import now_utc
 from analysis.dataset.renaming import remove_scene, rename_scene
@@ -15,9 +14,6 @@ from station.api.base import Base
 from station.campaign.painting import paint_clearance
 from station.campaign.status import SceneStatus, scene_status
 from station.rig.simulated import strip_paint
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,10 @@
 """The parts of the API as one class."""
 
-from station.api.capturing import Capturing
 from station.api.instrument import Instrument
-from station.api.keeping import Keeping
-from station.api.publishing import Publishing
+from station.api.running import Running
 
 
-class Station(Capturing, Instrument, Keeping, Publishing):
+class Station(Running, Instrument):
     """One dataset, and the rig that its settings describe. Image libraries load when first needed.
 
     Long calls take `progress`, a function of (label, done, total) that cancels the job by raising. Calls that

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from analysis.dataset import Dataset, Scene
 from analysis.errors import AnalysisError, FileError, InputError, QualityError
-from analysis.options import TruthOptions
+from analysis.options import Publication, TruthOptions
 from analysis.products.build import Built, build_products
-from analysis.products.export.contents import Contents, export_key, has_srgb
-from analysis.products.export.manifest import ExportedScene
+from analysis.products.export.contents import Contents, export_key, form_of
+from analysis.products.export.manifest import ExportedScene, Form
 from analysis.products.export.write import Export, earlier_manifest, open_export
 from analysis.products.report.page import write_index
 from analysis.progress import Progress, silent
-from analysis.remedies import Task, Text, joined
+from analysis.remedies import Setting, Task, Text, joined
 from analysis.truth import load_truth
 from analysis.truth.build import MISSING_PASSES, has_truth_passes, refuse_failed
 from analysis.truth.sources import require_sound_records
@@ -95,13 +95,18 @@ def export_truths(
     out: Path,
     name: str | None,
     options: TruthOptions,
+    about: Publication,
     *,
-    srgb: bool,
+    form: Form,
     override: str | None,
     progress: Progress,
 ) -> Exported:
     """Make `out` hold the present truth of the named scene, or of all, and of no scene anything else."""
     refuse_blank_reason(override)
+    if unknown := set(about.test_scenes) - {scene.name for scene in dataset.scenes()}:
+        raise InputError(
+            f"There is no scene {min(unknown)!r}.", Text("Correct ", Setting("publish.test_scenes"), ".")
+        )
     if any(
         out.resolve().is_relative_to(dataset.folder.resolve() / part)
         for part in ("scenes", "setups", "derived")
@@ -110,7 +115,7 @@ def export_truths(
     for scene in _campaign(dataset) if name is None else [dataset.scene(name)]:
         require_sound_records(scene)
     # A refusal makes no folder. Under the lock it is all asked again, since another writer may have taken long.
-    if earlier_manifest(dataset, out) is None and not _asked_for(dataset, name, srgb, override, progress)[0]:
+    if earlier_manifest(dataset, out) is None and not _asked_for(dataset, name, form, override, progress)[0]:
         raise InputError("No scene has both a gray and a color pass yet.", Text("See ", Task.STATUS, "."))
     with open_export(dataset, out) as export:
         before = export.manifest.scenes
@@ -120,7 +125,7 @@ def export_truths(
                 recall_joint(scene)
         present = {scene.name for scene in ready}
         export.withdraw(before.keys() - present)
-        asked, notes = _asked_for(dataset, name, srgb, override, progress)
+        asked, notes = _asked_for(dataset, name, form, override, progress)
         names = [each.truth.scene.name for each in asked]
         for each in asked:
             _record_override(each.truth.scene, each.entry.failed_checks, "export", override or "")
@@ -129,7 +134,14 @@ def export_truths(
         export.withdraw(
             (present - set(names)) if name is None else [n for n, each in others.items() if not each]
         )
-        export.update([*asked, *renewed], progress)
+        splits = {
+            scene.name: next(
+                (before[n].split for n in (scene.name, *scene.former_names) if n in before), None
+            )
+            for scene in ready
+        }
+        export.update([*asked, *renewed], splits, progress)
+        export.describe(about, splits)
         notes += [f"{each.truth.scene.name} had changed, and was brought up to date too." for each in renewed]
         notes += [
             f"{gone} was removed from the export." for gone in before if gone not in export.manifest.scenes
@@ -141,7 +153,7 @@ def export_truths(
 
 
 def _asked_for(
-    dataset: Dataset, name: str | None, srgb: bool, override: str | None, progress: Progress
+    dataset: Dataset, name: str | None, form: Form, override: str | None, progress: Progress
 ) -> tuple[list[Contents], list[str]]:
     """With notes on the scenes that are left out."""
     asked, notes = [], []
@@ -163,7 +175,7 @@ def _asked_for(
                 notes.append(f"{scene.name} is left out. " + str(error))
                 continue
             refuse_failed(scene, truth.record.failures, override)
-            asked.append(Contents.of(truth, srgb=srgb, override=override, progress=progress))
+            asked.append(Contents.of(truth, form=form, override=override, progress=progress))
     return asked, notes
 
 
@@ -181,15 +193,15 @@ def _outdated(
         entry = next((before[name] for name in (scene.name, *gone) if name in before), None)
         if entry is None or scene.name in asked or not has_truth_passes(scene):
             continue
-        srgb = has_srgb(entry)
-        if scene.name in before and entry.key == export_key(scene, wanted_key(scene, options), srgb):
+        form = form_of(entry)
+        if scene.name in before and entry.key == export_key(scene, wanted_key(scene, options), form):
             continue
         require_sound_records(scene)
         found[scene.name] = None
         with suppress(InputError, QualityError):
             truth = load_truth(scene, progress=progress)
             if set(truth.record.failures) <= set(entry.failed_checks):
-                found[scene.name] = Contents.of(truth, srgb=srgb, override=entry.override, progress=progress)
+                found[scene.name] = Contents.of(truth, form=form, override=entry.override, progress=progress)
     return found
 
 

@@ -15,6 +15,7 @@ from analysis.dataset.records import Step
 from analysis.dataset.take import StoredDepth
 from analysis.errors import FileError
 from analysis.images import preview
+from analysis.quality.findings import Finding
 from analysis.raw import binned_rgb, normalised
 from analysis.raw.mosaic import Mosaic
 from analysis.raw.saturation import TRUSTED_RANGE
@@ -25,6 +26,7 @@ from station.capture.lamp_watch import LampWatch
 from station.capture.looks import Look
 from station.capture.plan import Pace, durations_s
 from station.capture.request import Request
+from station.capture.watching import ShotWatch
 from station.operator import Planned, Stored
 from station.rig.opened import Capture, OpenRig
 
@@ -35,20 +37,26 @@ _CHECK_LAMPS = "Check the lamps and keep the scene still, then resume the sweep.
 _THUMBNAIL_COLUMNS = 320
 
 
-def run_take(rig: OpenRig, take: Take, request: Request, pace: Pace, watch: LampWatch | None) -> None:
+def run_take(
+    rig: OpenRig, take: Take, request: Request, pace: Pace, watch: LampWatch | None, shots: ShotWatch
+) -> None:
     """Return once every step is committed. A frame that fails its checks is kept aside and shot again."""
     take.set_orphans_aside()
     if watch:
         watch.begin()
-    writer = _Writer(rig, take, request, pace, watch)
+    writer = _Writer(rig, take, request, pace, watch, shots)
     fruitless_rounds = 0
     while missing := take.missing_steps():
         if fruitless_rounds > rig.settings.capture.retries:
             raise writer.last_rejection
+        retaken = len(writer.retaken)
         _run_steps(rig, missing, writer)
+        if len(writer.retaken) > retaken:
+            writer.plan_the_rest()
         while watch and writer.doubted:
             watch.try_out(writer.doubted.popitem()[1])
-        fruitless_rounds = fruitless_rounds + 1 if take.missing_steps() == missing else 0
+        fruitless = take.missing_steps() == missing and len(writer.retaken) == retaken
+        fruitless_rounds = fruitless_rounds + 1 if fruitless else 0
 
 
 def thumbnail_of(mosaic: Mosaic) -> Array:
@@ -59,9 +67,10 @@ def thumbnail_of(mosaic: Mosaic) -> Array:
 
 def _run_steps(rig: OpenRig, steps: list[Step], writer: "_Writer") -> None:
     writing: deque[Future[None]] = deque()
+    retaken = len(writer.retaken)
     with ThreadPoolExecutor(1, "frame-writer") as pool:  # leaving it, for any reason, finishes the writes
         for step in steps:
-            if writer.doubted:
+            if writer.doubted or len(writer.retaken) > retaken:
                 break
             rig.operator.checkpoint()
             if step.state is None:
@@ -79,19 +88,32 @@ class _Writer:
     last_rejection: DeviceError
 
     def __init__(
-        self, rig: OpenRig, take: Take, request: Request, pace: Pace, watch: LampWatch | None
+        self,
+        rig: OpenRig,
+        take: Take,
+        request: Request,
+        pace: Pace,
+        watch: LampWatch | None,
+        shots: ShotWatch,
     ) -> None:
         self._rig = rig
         self._watch = watch
         self.doubted: dict[str, Step] = {}
         """By condition, a step whose frame did not show its light."""
-        self._take = take
-        missing = take.missing_steps()
-        self._left_s = dict(zip(missing, durations_s(missing, request, pace), strict=True))
+        self._take, self._request, self._pace, self._shots = take, request, pace, shots
+        self.retaken: set[Step] = set()
+        """The first step of each burst that has had its second chance."""
+        self._own = set(take.missing_steps())
+        """A frame of an earlier run may be in a backup, and stays."""
         self._slowness: deque[float] = deque(maxlen=_RECENT_FRAMES)
         self._stored_at_s = time.monotonic()
         self._pictured: set[tuple[str, int | None]] = set()
-        rig.operator.notify(Planned(take.plan.steps, tuple(missing), sum(self._left_s.values())))
+        self.plan_the_rest()
+
+    def plan_the_rest(self) -> None:
+        missing = self._take.missing_steps()
+        self._left_s = dict(zip(missing, durations_s(missing, self._request, self._pace), strict=True))
+        self._rig.operator.notify(Planned(self._take.plan.steps, tuple(missing), sum(self._left_s.values())))
 
     def store_frame(self, step: Step, capture: Capture) -> None:
         file, info = capture.file, self._rig.camera_info
@@ -113,7 +135,20 @@ class _Writer:
             shutter_count=file.shutter_count,
             flip=mosaic.flip,
         )
-        return self._announce(step, self._thumbnail(step, mosaic))
+        self._announce(step, self._thumbnail(step, mosaic))
+        return self._judge(step, self._shots.add(step, mosaic))
+
+    def _judge(self, step: Step, failures: list[Finding]) -> None:
+        """Only frames that disagree can be mended by shooting again. The first frame has told of any clipping."""
+        steps = self._shots.burst_of(step).steps
+        for finding in (each for each in failures if each.check != "clipping"):
+            if finding.check == "outlier-frame" and steps[0] not in self.retaken and self._own >= set(steps):
+                self._take.withdraw(steps)
+                self.retaken.add(steps[0])
+                self._pictured.discard((step.condition, step.slice))
+                self._rig.warn(f"{finding.statement} They are kept in orphans/ and will be shot again.")
+            else:
+                self._rig.warn(finding.statement)
 
     def _reject(self, step: Step, file: RawFile, error: DeviceError) -> None:
         self.last_rejection = error

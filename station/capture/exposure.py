@@ -1,16 +1,19 @@
 """Metering on the raw channels."""
 
+import math
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from analysis.arrays import Plane
 from analysis.dataset.records import CameraState, RigState
 from analysis.errors import QualityError
 from analysis.raw import bayer, normalised
 from analysis.raw.mosaic import Mosaic
 from analysis.raw.saturation import TRUSTED_RANGE
 from analysis.remedies import Setting, Text
+from drivers.errors import DeviceError
 from station.operator import Activity
 from station.rig.opened import OpenRig
 
@@ -22,16 +25,25 @@ _LINEAR_LEVELS = (0.02, 0.75)
 _SHARED_WITHIN = 2.05
 """One stop, as cameras round it."""
 _MAX_SHOTS = 12
+_WARMING_STEP_S, _STEADY = 30, 0.003
 _SAMPLES = 1_500_000
 
 
 def bright_level(mosaic: Mosaic) -> float:
     """The level that only the top of the brightest channel exceeds, as a fraction of the usable range."""
+    return _bright_level(sampled(mosaic))
+
+
+def sampled(mosaic: Mosaic) -> Plane:
+    """A smaller mosaic, as fractions of the usable range."""
     stride = int(np.sqrt(mosaic.samples.size / _SAMPLES)) | 1
-    values = normalised(mosaic.samples[::stride, ::stride], mosaic)
+    return normalised(mosaic.samples[::stride, ::stride], mosaic) / np.float32(TRUSTED_RANGE)
+
+
+def _bright_level(values: Plane) -> float:
     planes = [values[site].ravel() for site in bayer.SITES]
     skipped = max(4, int(BRIGHTEST_SHARE * planes[0].size))
-    return max(float(np.partition(plane, -skipped)[-skipped]) for plane in planes) / TRUSTED_RANGE
+    return max(float(np.partition(plane, -skipped)[-skipped]) for plane in planes)
 
 
 def shoot_mosaic(rig: OpenRig, state: RigState) -> Mosaic:
@@ -52,6 +64,23 @@ def meter(
 
     With `keep_if_close`, the starting time stands unless the light has really changed. `seen` gets each frame.
     """
+    try:
+        return _metered(rig, condition, start, spare_stops, keep_if_close, seen)
+    except QualityError as error:
+        if not rig.settings.lamps:
+            raise
+        rig.reconnect_lights(DeviceError("Lamps", error.cause, ""), 0)  # one may have missed its command
+        return _metered(rig, condition, start, spare_stops, keep_if_close, seen)
+
+
+def _metered(
+    rig: OpenRig,
+    condition: str,
+    start: CameraState,
+    spare_stops: float,
+    keep_if_close: bool,
+    seen: Callable[[Mosaic], object],
+) -> CameraState:
     choices, target = rig.camera_info.shutter_choices_s, 2**-spare_stops
     exposure_s = _at_most(choices, start.exposure_s)
     for shot in range(_MAX_SHOTS):
@@ -61,7 +90,7 @@ def meter(
         mosaic = shoot_mosaic(rig, rig.state_for(condition, camera))
         seen(mosaic)
         level = bright_level(mosaic)
-        if keep_if_close and shot == 0 and 0.6 < level / target < 1.1:
+        if keep_if_close and shot == 0 and _is_close(level, target):
             return camera
         factor = 1 / 6 if level > _LINEAR_LEVELS[1] else target / max(level, target / 32)
         better_s = _at_most(choices, exposure_s * factor)
@@ -82,6 +111,45 @@ def meter(
             " names.",
         ),
     )
+
+
+def foreseen(
+    rig: OpenRig, per_second: Iterable[Plane], start: CameraState, *, spare_stops: float, keep_if_close: bool
+) -> CameraState:
+    """As `meter`, with no frame: light adds up, so the `sampled` frames of a condition's lights tell its level."""
+    level, target = _bright_level(np.sum(list(per_second), axis=0)), 2**-spare_stops
+    if keep_if_close and _is_close(level * start.exposure_s, target):
+        return start
+    return start.model_copy(
+        update={"exposure_s": _at_most(rig.camera_info.shutter_choices_s, target / level)}
+    )
+
+
+def await_steady_lamps(rig: OpenRig, spare_stops: float) -> None:
+    """Until the lamps behind the wheels, which burn all the time, have stopped changing."""
+    lighting, capture = rig.settings.lighting, rig.settings.capture
+    wheels = {wheel.name for wheel in lighting.wheels}
+    if not wheels or not capture.warm_up_s:
+        return
+    name = lighting.reference(name for name in lighting.conditions if lighting.sources_of(name) <= wheels)
+    guess = CameraState(exposure_s=FIRST_GUESS_S, f_number=capture.f_number, iso=capture.iso)
+    state = rig.state_for(name, meter(rig, name, guess, spare_stops=spare_stops))
+    level = float(sampled(shoot_mosaic(rig, state)).mean())
+    for waited_s in range(0, math.ceil(capture.warm_up_s), _WARMING_STEP_S):
+        for second in range(_WARMING_STEP_S):
+            rig.operator.notify(Activity(f"Waiting for steady lamps, {waited_s + second} s"))
+            rig.operator.checkpoint()
+            rig.devices.clock.sleep(1)
+        before, level = level, float(sampled(shoot_mosaic(rig, state)).mean())
+        if abs(level / before - 1) < _STEADY:
+            return
+    rig.warn(
+        f"The lamps still change by {abs(level / before - 1):.1%} in {_WARMING_STEP_S} s. That will be corrected."
+    )
+
+
+def _is_close(level: float, target: float) -> bool:
+    return 0.6 < level / target < 1.1
 
 
 def shared_times(exposures: Mapping[str, CameraState]) -> dict[str, CameraState]:

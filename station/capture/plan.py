@@ -57,9 +57,15 @@ class Estimate:
 
 def travel_order(request: Request, pace: Pace) -> list[str]:
     """The conditions in the order of least wheel travel that leads into the darks."""
-    names = [request.dark, *request.frames]
+    return route(request, pace, request.dark, list(request.frames))
+
+
+def route(request: Request, pace: Pace, end: str, conditions: Sequence[str]) -> list[str]:
+    """The conditions in the order of least wheel travel that leads up to `end`, which may be one of them."""
+    names = [end, *(name for name in conditions if name != end)]
     travel = pace.travel([request.positions[name] for name in names])
-    return [names[place] for place in shortest_route(travel)[:0:-1]] if travel.any() else names[1:]
+    order = [names[place] for place in shortest_route(travel)[:0:-1]] if travel.any() else names[1:]
+    return order + [end] * (end in conditions)
 
 
 def expand(

@@ -22,7 +22,7 @@ from analysis.repair import warp
 from analysis.repair.measure import ColorPass, GrayPass
 from analysis.repair.records import Motion
 from analysis.repair.sharp import moved_mosaic
-from analysis.shots import Shot, develop_shots, scene_flip
+from analysis.shots import Mean, Shot, develop_shots, scene_flip
 from analysis.views import View
 from station.campaign.rules import Misplaced, checked_reason
 from station.capture.exposure import shoot_mosaic
@@ -70,9 +70,8 @@ def compare_with_gray(
     now = test.image()
     with tempfile.TemporaryDirectory() as scratch:
         shot = Shot(Path(scratch) / "test.npz")
-        shot.save_mean(
-            _without_breathing(test, views[name], now) if any_focus else test, bursts[name].camera, 1
-        )
+        seen = _without_breathing(test, views[name], now) if any_focus else test
+        shot.save(*Mean.of(seen, bursts[name].camera, 1))
         color = ColorPass(GrayPass(views, scene.lighting, options), {name: View.of(shot)}, options)
         displacement = color_displacement(color, name)
         findings = [

@@ -1,10 +1,14 @@
 """One pass over one scene, from the first refusal to the accepted take."""
 
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 
+import numpy as np
+
+from analysis.arrays import Plane
 from analysis.dataset import Scene, Take
 from analysis.dataset.records import CameraState, Pass, Plan, Polarizer, Step
 from analysis.errors import FileError
@@ -13,13 +17,14 @@ from station.campaign import rules
 from station.campaign.description import adopt, setup_to_describe
 from station.capture.admission import Admitted, admit
 from station.capture.engine import run_take
-from station.capture.exposure import FIRST_GUESS_S, meter, shared_times
+from station.capture.exposure import FIRST_GUESS_S, await_steady_lamps, foreseen, meter, sampled, shared_times
 from station.capture.instructions import POLARIZER, instruction, needs_refocusing
 from station.capture.lamp_watch import watch_for
 from station.capture.looks import Look
-from station.capture.plan import Estimate, Pace, distinct_times, estimate, expand, travel_order
+from station.capture.plan import Estimate, Pace, distinct_times, estimate, expand, route, travel_order
 from station.capture.reposition import confirm_in_place
 from station.capture.request import Options, Request, Work, comes_first, decide
+from station.capture.watching import ShotWatch
 from station.log import logger
 from station.operator import Operator
 from station.rig.devices import Given
@@ -39,6 +44,7 @@ class Sweep:
     options: Options
     settings: Settings
     override: str | None = None
+    warm_up: bool = False
 
     def dry_run(self) -> Estimate | None:
         """Touches neither a device nor a file. None when there is nothing left to shoot."""
@@ -77,6 +83,8 @@ class Sweep:
         if power.on_mains is False and (power.battery_percent or 0) <= _LOW_BATTERY_PERCENT:
             rig.warn("The camera's battery may not last the pass; changing it can move the camera.")
         self._prepare(rig, request)
+        if self.warm_up:
+            await_steady_lamps(rig, self.settings.capture.spare_stops)
         looks: dict[str, Look] = {}
         steps = work.resumes.plan.steps if work.resumes else self._metered_steps(rig, request, pace, looks)
         dataset = self.scene.dataset
@@ -96,7 +104,8 @@ class Sweep:
         logger.info(
             "Shooting %d steps into %s", len(take.missing_steps()), take.folder.relative_to(dataset.folder)
         )
-        run_take(rig, take, request, pace, watch_for(rig, self.scene, self.pass_, take, looks))
+        shots = ShotWatch(self.scene, self.pass_, take, self.settings.truth)
+        run_take(rig, take, request, pace, watch_for(rig, self.scene, self.pass_, take, looks), shots)
         return take
 
     @property
@@ -175,13 +184,14 @@ class Sweep:
         """`looks` is given how each metered condition looked."""
         exposures, order = self._known_exposures(request), travel_order(request, pace)
         if self._is_first or self.pass_ != "color":
-            exposures = self._meter(rig, request, order, exposures, looks)
+            exposures = self._meter(rig, request, pace, order, exposures, looks)
         return expand(request, order, exposures, distinct_times(exposures[name] for name in order))
 
     def _meter(
         self,
         rig: OpenRig,
         request: Request,
+        pace: Pace,
         order: list[str],
         guesses: dict[str, CameraState],
         looks: dict[str, Look],
@@ -191,14 +201,18 @@ class Sweep:
         alike = [name for name in order if request.is_of_lamps_alone(name) and name not in frozen]
         metered: dict[str, CameraState] = {}
         last = None
+        sums, per_second = self._foreseeable(order), dict[str, Plane]()
 
         def remember(name: str, mosaic: Mosaic) -> None:
             if self.settings.lamps:
                 looks[name] = Look.of(mosaic)
+            if any(name in lights for lights in sums.values()):
+                per_second[name] = sampled(mosaic) / np.float32(mosaic.tags.exposure_s)
 
-        for name in reversed(order):  # so that the wheels end where the frames begin
+        spare_stops = request.spare_stops or _SPARE_STOPS_ON_PAINT
+        shot = [name for name in order if name not in sums]
+        for name in route(request, pace, order[0], shot):  # so that the wheels end where the frames begin
             start = last if last and name in alike else guesses[name]
-            spare_stops = request.spare_stops or _SPARE_STOPS_ON_PAINT
             metered[name] = meter(
                 rig,
                 name,
@@ -208,7 +222,16 @@ class Sweep:
                 seen=partial(remember, name),
             )
             last = metered[name] if name in alike else last
+        for name, lights in sums.items():
+            parts = (per_second[light] for light in lights)
+            metered[name] = foreseen(
+                rig, parts, guesses[name], spare_stops=spare_stops, keep_if_close=name in frozen
+            )
         return metered | shared_times({name: metered[name] for name in alike})
+
+    def _foreseeable(self, conditions: Iterable[str]) -> dict[str, tuple[str, ...]]:
+        """Those that need no frame to be metered. Switched lamps are confirmed against a frame of each condition."""
+        return {} if self.settings.lamps else self.settings.lighting.complete_sums(conditions)
 
     def _estimate(self, work: Work, pace: Pace) -> Estimate:
         request, metered = work.request, self.pass_ == "color" and not self._is_first
@@ -223,9 +246,8 @@ class Sweep:
             }
             darks = list(times.values())
         steps = expand(request, travel_order(request, pace), exposures, darks)
-        return estimate(
-            steps, request, pace, extra_shots=test_shots + len(exposures) * (not metered), metered=metered
-        )
+        metering = 0 if metered else len(exposures) - len(self._foreseeable(exposures))
+        return estimate(steps, request, pace, extra_shots=test_shots + metering, metered=metered)
 
     def _require_disk_room(self, needed: Estimate) -> None:
         free = shutil.disk_usage(self.scene.dataset.folder).free

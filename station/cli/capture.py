@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from station.cli.findings import print_pass
+from station.cli.findings import print_checked, print_pass
 from station.cli.output import DatasetArgument, OverrideOption, SceneArgument, print_json, progress_bar, say
 
 app = typer.Typer()
@@ -105,6 +105,33 @@ def sweep(
         f"{cost.disk_bytes / 1e9:.2f} GB of disk\n"
         f"{duration(cost.seconds)} of rig time{'' if cost.metered else ', at guessed exposure times'}"
     )
+
+
+@app.command()
+def run(
+    folder: DatasetArgument,
+    scene: SceneArgument,
+    backup: Annotated[
+        Path | None, typer.Option(metavar="DEST", help="By default, the latest backup.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Confirm what is to be done before the pass.")] = False,
+) -> None:
+    """Run the rest: a scene's next steps, up to one that needs a hand."""
+    from station.api import Station
+    from station.cli.terminal import TerminalOperator
+
+    station = Station(folder)
+    with TerminalOperator(yes=yes) as operator:
+        try:
+            ran = station.run(scene, backup=backup, operator=operator)
+        finally:
+            operator.ring()
+    for step in ran.done:
+        print(f"Done: {step.text}.")
+    if ran.checked:
+        print_checked(ran.checked, station.folder)
+    print(f"Next: {ran.next_step.text}.")
+    raise typer.Exit(4 if ran.failed else 0)
 
 
 @app.command("import")

@@ -39,6 +39,9 @@ class TerminalOperator(Operator):
     def __exit__(self, *failure: object) -> None:
         self._bar.live.stop()
 
+    def ring(self) -> None:
+        self._console.bell()
+
     def confirm(self, instruction: str) -> None:
         if self.yes:
             self._console.print(f"{instruction} (confirmed by --yes)")

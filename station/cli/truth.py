@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from station.cli.output import DatasetArgument, OverrideOption, progress_bar, say
+from station.cli.output import DatasetArgument, OverrideOption, SceneArgument, progress_bar, say
 
 app = typer.Typer()
 
@@ -16,9 +16,7 @@ def truth(
     scene: Annotated[
         str | None, typer.Argument(metavar="[SCENE]", help="By default, all that are ready.")
     ] = None,
-    joint: Annotated[
-        bool, typer.Option("--joint", help="Fit the 6 single lights to all conditions.")
-    ] = False,
+    joint: Annotated[bool, typer.Option("--joint", help="Fit the single lights to all conditions.")] = False,
     override: OverrideOption = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Build on this Dask cluster.")
@@ -38,6 +36,22 @@ def truth(
 
 
 @app.command()
+def approve(
+    folder: DatasetArgument,
+    scene: SceneArgument,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the approval back.")] = False,
+) -> None:
+    """Vouch for a scene's mask of the objects, as it is now."""
+    from station.api import Station
+
+    station = Station(folder)
+    with progress_bar() as progress:
+        found = station.objects(scene, progress=progress)
+        station.set_objects(scene, found.labels, found.names, approved=not undo, progress=progress)
+    print(f"The mask of {scene} is {'no longer ' * undo}approved.")
+
+
+@app.command()
 def export(
     folder: DatasetArgument,
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder, or an earlier export.")],
@@ -45,13 +59,19 @@ def export(
     srgb: Annotated[
         bool, typer.Option("--srgb", help="Add linear sRGB copies, by the colour calibration.")
     ] = False,
+    size: Annotated[int | None, typer.Option(metavar="PX", help="Reduce the longer side to this.")] = None,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Round nothing, at about three times the space.")
+    ] = False,
     override: OverrideOption = None,
 ) -> None:
     """Write the present truth, built first where needed, as a dataset to publish."""
     from station.api import Station
 
     with progress_bar() as progress:
-        exported = Station(folder).export(out, scene, srgb=srgb, override=override, progress=progress)
+        exported = Station(folder).export(
+            out, scene, srgb=srgb, size=size, exact=exact, override=override, progress=progress
+        )
     for note in exported.notes:
         say(note)
     print(f"Exported {', '.join(exported.scenes) or 'no scene'} to {out}.")

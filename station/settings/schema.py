@@ -12,7 +12,7 @@ from analysis import files
 from analysis.dataset.dataset import SETTINGS_NAME
 from analysis.dataset.records import Polarizer
 from analysis.errors import InputError
-from analysis.options import TruthOptions
+from analysis.options import Publication, TruthOptions
 from station.settings.devices import CameraSettings, DepthSettings, SimulatorSettings
 from station.settings.lights import LightSettings
 from station.settings.presets import tables_in, wheels_meant
@@ -44,6 +44,9 @@ class CaptureSettings(Section):
     )
     settle_s: float = Field(
         0.0, ge=0, le=60, description="Extra wait after a wheel has stopped, if the rig shakes."
+    )
+    warm_up_s: float = Field(
+        900, ge=0, le=7200, description="The longest that running the rest waits for lamps to be steady."
     )
     retries: int = Field(6, ge=0, le=100, description="Reconnections in a row before a sweep stops.")
 
@@ -80,6 +83,7 @@ class Settings(LightSettings):
     specular: SpecularSettings = SpecularSettings()
     focus: FocusSettings = FocusSettings()
     truth: TruthOptions = TruthOptions()
+    publish: Publication = Publication()
     camera: CameraSettings = CameraSettings()
     depth: DepthSettings = DepthSettings()
     simulator: SimulatorSettings = SimulatorSettings()

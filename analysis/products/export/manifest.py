@@ -1,7 +1,7 @@
 """`manifest.json`: what an export holds, with a checksum for each file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ConfigDict
 
@@ -10,6 +10,18 @@ from analysis.dataset.records import Record
 from analysis.workers.parallel import threaded_map
 
 MANIFEST_NAME = "manifest.json"
+
+
+Split = Literal["train", "test"]
+
+
+class Form(Record):
+    """How a scene was asked for."""
+
+    srgb: bool = False
+    size: int | None = None
+    """The longest side of its images."""
+    exact: bool = False
 
 
 class ExportedScene(Record):
@@ -22,6 +34,11 @@ class ExportedScene(Record):
     fitted_jointly: bool
     gray_paint_rgb: tuple[float, float, float]
     objects_mask: str
+    objects_approved: bool = False
+    object_names: tuple[str, ...] = ()
+    """Of the values 1, 2 and so on in `labels.png`."""
+    split: Split | None = None
+    form: Form = Form()
     depth: dict[str, Any] | None
     estimated: bool = False
     many_lights: dict[str, Any] | None = None
@@ -56,6 +73,8 @@ class Manifest(Record):
     """Files that are being written or removed. They are no part of the export, and the next one settles them."""
     readme_as_written: str | None = None
     """A checksum. The publisher may add to README.md, which is then theirs."""
+    covers_as_written: dict[str, str] = {}
+    """Likewise of the other files that describe the whole export."""
 
     def names(self) -> set[str]:
         """Every file that an export may have put in the folder."""

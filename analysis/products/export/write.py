@@ -7,11 +7,14 @@ true at every instant, and the next writer can tell an interrupted one's files f
 import os
 import shutil
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import cv2
+import numpy as np
 from natsort import natsorted
 
 from analysis import files, images
@@ -21,11 +24,17 @@ from analysis.cache.staging import locked, remove
 from analysis.dataset import Dataset
 from analysis.dataset.records import FORMAT_VERSION, fingerprint
 from analysis.errors import FileError, InputError
+from analysis.options import Publication
 from analysis.products.export.contents import Contents
-from analysis.products.export.manifest import MANIFEST_NAME, ExportedScene, Manifest
+from analysis.products.export.covers import covers, split_scenes
+from analysis.products.export.manifest import MANIFEST_NAME, ExportedScene, Manifest, Split
+from analysis.products.export.rounding import write_packed
 from analysis.progress import Progress
 from analysis.workers.parallel import threaded_map
 
+_README = "README.md"
+_UNFILTERED = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
+"""So that the loader needs no library for masks."""
 _LISTING_INTERVAL_S = 5
 """A kill costs no more finished work than this, and many small scenes do not each rewrite the manifest."""
 
@@ -88,7 +97,9 @@ class Export:
             self._remove(going)
             self._commit(kept, ())
 
-    def update(self, wanted: Sequence[Contents], progress: Progress) -> None:
+    def update(
+        self, wanted: Sequence[Contents], splits: Mapping[str, Split | None], progress: Progress
+    ) -> None:
         """Write the files of these scenes that are missing, outdated or damaged. Other scenes stay."""
         whole = {each.truth.scene.name: self._whole_files(each) for each in wanted}
         sizes = {each.truth.scene.name: each.sizes() for each in wanted}
@@ -102,7 +113,8 @@ class Export:
 
         def list_scene(each: Contents) -> None:
             name = each.truth.scene.name
-            scenes[name] = each.entry.model_copy(update={"sha256": {n: whole[name][n] for n in sizes[name]}})
+            checksums = {n: whole[name][n] for n in sizes[name]}
+            scenes[name] = each.entry.model_copy(update={"sha256": checksums, "split": splits.get(name)})
 
         to_write = []
         for each in wanted:
@@ -112,11 +124,12 @@ class Export:
                 list_scene(each)
         self._commit(scenes, owned | due.keys())
         self._remove(going)
-        self._write_readme()
         unfinished, listed_s = (owned - going) | due.keys(), time.monotonic()
         try:
             for each in to_write:
-                whole[each.truth.scene.name] |= threaded_map(self._write, _computed(each, due, progress))
+                whole[each.truth.scene.name] |= threaded_map(
+                    partial(self._write, exact=each.entry.form.exact), _computed(each, due, progress)
+                )
                 list_scene(each)
                 if time.monotonic() - listed_s > _LISTING_INTERVAL_S:
                     self._commit(scenes, unfinished)
@@ -166,24 +179,40 @@ class Export:
             self.out, [name for name in names if (self.out / name).parent.resolve().is_relative_to(inside)]
         )
 
-    def _write_readme(self) -> None:
-        origin = "**All of this data is simulated.**" if self.dataset.simulated else ""
-        text = Path(__file__).with_name("readme.md").read_text().format(origin=origin).encode()
-        path = self.out / "README.md"
-        if not path.exists() or files.file_checksum(
-            path
-        ) == self.manifest.readme_as_written != files.checksum(text):
-            files.write_bytes(path, text, durable=True)
-        self.manifest = self.manifest.model_copy(update={"readme_as_written": files.checksum(text)})
+    def describe(self, about: Publication, before: Mapping[str, Split | None]) -> None:
+        """Give each scene its split, and write the covers. One that the publisher has edited is theirs."""
+        splits = split_scenes(self.manifest.scenes, before, about)
+        scenes = {
+            name: scene.model_copy(update={"split": splits[name]})
+            for name, scene in self.manifest.scenes.items()
+        }
+        manifest = self.manifest.model_copy(update={"scenes": scenes})
+        written = manifest.covers_as_written | {_README: manifest.readme_as_written}
+        for name, data in covers(manifest, about, self.dataset.folder.name).items():
+            path, checksum = self.out / name, files.checksum(data)
+            if not path.exists() or (
+                path.is_file() and files.file_checksum(path) == written.get(name) != checksum
+            ):
+                files.write_bytes(path, data, durable=True)
+            written[name] = checksum
+        self.manifest = manifest.model_copy(
+            update={"readme_as_written": written.pop(_README), "covers_as_written": written}
+        )
+        self._commit(scenes, manifest.unfinished)
 
-    def _write(self, item: tuple[str, Array | Path]) -> tuple[str, str]:
+    def _write(self, item: tuple[str, Array | bytes | Path], exact: bool) -> tuple[str, str]:
         name, content = item
         path = self.out / name
         if isinstance(content, Path):
-            with files.replacing(path) as partial:
-                shutil.copyfile(content, partial)
-        elif content.dtype == bool:
-            images.write_mask(path, content)
+            with files.replacing(path) as copy:
+                shutil.copyfile(content, copy)
+        elif isinstance(content, bytes):
+            files.write_bytes(path, content)
+        elif content.dtype.itemsize == 1 and content.ndim == 2:
+            codes = content.view(np.uint8) * np.uint8(255 if content.dtype == bool else 1)
+            files.write_bytes(path, bytes(cv2.imencode(".png", codes, _UNFILTERED)[1]))
+        elif content.dtype == np.float32 and not exact:
+            write_packed(path, content)
         else:
             images.write_image(path, content)
         with path.open("rb") as file:  # on the disk before the manifest vouches for it
@@ -193,7 +222,7 @@ class Export:
 
 def _computed(
     contents: Contents, due: Collection[str], progress: Progress
-) -> Iterator[tuple[str, Array | Path]]:
+) -> Iterator[tuple[str, Array | bytes | Path]]:
     total = len(contents.sizes())
     for done, (name, source) in enumerate(contents.sources()):
         if name in due:

@@ -1,0 +1,140 @@
+"""A scene's arrays as an export has them: at its size, and rounded."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from analysis.arrays import Array, Image, Mask
+from analysis.products.export import rounding
+from analysis.products.export.manifest import Form
+from analysis.raw.noise import NoiseModel
+from analysis.shots import Shot
+from analysis.truth.layers import Layers, ratio
+
+
+@dataclass(frozen=True)
+class Canvas:
+    full: tuple[int, int]
+    form: Form
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        factor = min(1, (self.form.size or math.inf) / max(self.full))
+        return max(1, round(self.full[0] * factor)), max(1, round(self.full[1] * factor))
+
+    @property
+    def is_reduced(self) -> bool:
+        return self.shape != self.full
+
+    def averaged(self, values: Array) -> Array:
+        return (
+            cv2.resize(values, self.shape[::-1], interpolation=cv2.INTER_AREA) if self.is_reduced else values
+        )
+
+    def sampled(self, values: Array) -> Array:
+        """For labels and depth, whose mean across an edge means nothing."""
+        return np.asarray(cv2.resize(values, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
+
+    def scattered(self, sparse: Array) -> Array:
+        """Each sample keeps its value, in the pixel that it falls into."""
+        out, places = np.zeros(self.shape, sparse.dtype), np.nonzero(sparse)
+        out[tuple(at * new // old for at, new, old in zip(places, self.shape, self.full, strict=True))] = (
+            sparse[places]
+        )
+        return out
+
+    def wholly(self, mask: Mask) -> Mask:
+        return self.averaged(mask.astype(np.float32)) > 0.9999 if self.is_reduced else mask
+
+    def directions(self, vectors: Image) -> Image:
+        if not self.is_reduced:
+            return vectors
+        length = np.linalg.norm(mean := self.averaged(vectors), axis=2, keepdims=True)
+        return np.divide(mean, length, out=np.zeros_like(mean), where=length > 0)
+
+    def camera_matrix(self, matrix: Array) -> Array:
+        down, across = np.divide(self.shape, self.full)
+        return np.asarray(
+            np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]]) @ matrix
+        )
+
+    def noise_of(self, shot: Shot) -> NoiseModel:
+        """Four samples of the sensor hold one of each colour."""
+        merged = max(1, math.prod(self.full) // math.prod(self.shape) // 4)
+        return shot.record.noise.of_mean(shot.record.frames * merged)
+
+    def rounded(
+        self,
+        values: Array,
+        noise: NoiseModel,
+        *,
+        more_bits: int = 0,
+        floored: bool = False,
+        spared: Mask | None = None,
+    ) -> Array:
+        if self.form.exact:
+            return values
+        bits, floor = rounding.bits_for(noise) + more_bits, rounding.floor_for(noise) * floored
+        return rounding.rounded(values, bits, floor, spared)
+
+    def slice(self, shot: Shot) -> Image:
+        return self.rounded(self.averaged(shot.image()), self.noise_of(shot), floored=True)
+
+
+@dataclass(frozen=True)
+class ExportedLayers:
+    """Diffuse and original are made from the other layers as they are written, so that they still add up."""
+
+    layers: Layers
+    canvas: Canvas
+
+    @cached_property
+    def shading(self) -> Image:
+        return self._light(self.canvas.averaged(self.layers.shading))
+
+    @cached_property
+    def reflectance(self) -> Image:
+        canvas, layers = self.canvas, self.layers
+        if not canvas.is_reduced:
+            return canvas.rounded(layers.reflectance, self._noise)
+        return canvas.rounded(ratio(canvas.averaged(layers.diffuse), self.shading, self._valid), self._noise)
+
+    @cached_property
+    def diffuse(self) -> Image:
+        return self._light(
+            np.where(self._valid, self.shading * self.reflectance, self.canvas.averaged(self.layers.diffuse))
+        )
+
+    @property
+    def illumination(self) -> Image:
+        return self.canvas.rounded(self.canvas.directions(self.layers.illumination), self._noise)
+
+    @cached_property
+    def specular(self) -> Image:
+        assert self.layers.specular is not None
+        return self.canvas.rounded(self.canvas.averaged(self.layers.specular), self._noise, floored=True)
+
+    @property
+    def original(self) -> Image:
+        return self._light(self.diffuse + self.specular)
+
+    @property
+    def mask(self) -> Mask:
+        return self.canvas.wholly(self.layers.mask)
+
+    def in_srgb(self, name: str, matrix: Array) -> Image:
+        return self.canvas.rounded(cv2.transform(getattr(self, name), matrix), self._noise, more_bits=2)
+
+    @cached_property
+    def _valid(self) -> Mask:
+        return self.canvas.wholly(self.layers.shading_valid)
+
+    @cached_property
+    def _noise(self) -> NoiseModel:
+        return self.canvas.noise_of(self.layers.shot(self.layers.record.gray))
+
+    def _light(self, values: Image) -> Image:
+        return self.canvas.rounded(values, self._noise, floored=True, spared=self._valid)

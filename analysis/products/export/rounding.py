@@ -1,0 +1,59 @@
+"""Small float TIFFs: digits far below the noise are set to zero, and the rest is deflated."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from analysis import files
+from analysis.arrays import Array, Mask
+from analysis.raw.noise import NoiseModel
+
+_MANTISSA_BITS, _FEWEST_BITS = 23, 7
+_BRIGHT = 0.25
+"""Where metering puts the gray paint's brightest part. Anything darker is noisier for its level."""
+_FLOAT = 3
+
+
+def bits_for(noise: NoiseModel) -> int:
+    """The mantissa's bits that keep the step of a bright value about at its noise, and of others well below."""
+    relative = max(math.sqrt(noise.variance(np.float32(_BRIGHT))) / _BRIGHT, 2.0**-_MANTISSA_BITS)
+    return max(round(-math.log2(relative)), _FEWEST_BITS)
+
+
+def floor_for(noise: NoiseModel) -> float:
+    """A power of two, at most a third of the noise at black."""
+    return float(2.0 ** math.floor(math.log2(max(math.sqrt(noise.read), 1e-9) / 3)))
+
+
+def rounded(values: Array, bits: int, floor: float = 0, spared: Mask | None = None) -> Array:
+    """To within 2^-(bits + 1) of themselves. Those that are not `spared` also become multiples of `floor`."""
+    values = np.ascontiguousarray(values, np.float32)
+    if floor:
+        coarse = np.rint(values * np.float32(1 / floor))
+        coarse *= np.float32(floor)
+        coarse += 0  # no negative zero
+        values = coarse if spared is None else np.where(spared, values, coarse)
+    if not (dropped := _MANTISSA_BITS - min(bits, _MANTISSA_BITS)):
+        return values
+    codes = values.view(np.uint32) + np.uint32(1 << dropped - 1)
+    codes &= np.uint32(2**32 - 2**dropped)
+    return np.asarray(codes.view(np.float32))
+
+
+def write_packed(path: Path, values: Array) -> None:
+    """Lossless, with the integer predictor on the floats' bits: tifffile cannot undo the float one by itself."""
+    with files.replacing(path) as partial:
+        tifffile.imwrite(
+            partial,
+            np.ascontiguousarray(values).view(np.int32),
+            photometric="rgb" if values.ndim == 3 else "minisblack",
+            compression="zlib",
+            compressionargs={"level": 2},
+            predictor="horizontal",
+            metadata=None,
+            maxworkers=1,
+        )
+        with tifffile.TiffFile(partial, mode="r+") as file:
+            file.pages.first.tags["SampleFormat"].overwrite((_FLOAT,) * (values.shape[2:] or (1,))[0])
