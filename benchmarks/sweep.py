@@ -113,8 +113,8 @@ def time_sweep(folder, name, rig, frames):
     row(
         f"Sweep, {name}: {conditions} x {frames} and {len(steps) - conditions * frames} darks, against the floor",
         f"{sweep_s / floor_s:.3f}x: {sweep_s:.1f} s against {camera_s:.1f} s + {floor_s - camera_s:.1f} s of changes",
-        "1.03x",
-        sweep_s <= 1.03 * floor_s,
+        "1.02x",
+        sweep_s <= 1.02 * floor_s,
     )
     row("A plain sequential script, against that floor", f"{plain_s / floor_s:.3f}x: {plain_s:.1f} s")
     row("Connecting and metering, before that sweep", f"{watch.at_s[Planned] - started:.1f} s")

@@ -2,7 +2,7 @@
 
     xvfb-run -s "-screen 0 1366x768x24" python -m docs.screenshots [FOLDER]
 
-With a FOLDER, every screen goes there as a PNG instead, to look over after a change.
+With a FOLDER, every screen also goes there as a PNG, to look over after a change.
 """
 
 import os
@@ -26,6 +26,8 @@ IN_THE_DOCS = (
     "reposition.jpg",
     "calibrate.jpg",
     "rig.jpg",
+    "frames.jpg",
+    "objects.jpg",
     "results.png",
 )
 SETTINGS = {"capture.frames": 5, "capture.dark_frames": 1}
@@ -59,6 +61,8 @@ def tour(pilot, home, shoot):
     shoot("rig")
     pilot.page.form.setCurrentIndex(2)
     shoot("rig-capture")
+    pilot.page.form.setCurrentIndex(3)
+    shoot("rig-truth")
     wrong = {"wheels.left.slots": {"O": 1, "Y": 2, "W1": 3, "N": 9}}
     pilot.open(Station.create(home / "Faulty", sim=True, settings=wrong).folder)
     shoot("board-empty")
@@ -87,6 +91,10 @@ def capture(pilot, shoot):
     pilot.click("Back up")
     pilot.read("Safe to paint")
     shoot("sweep-safe")
+    pilot.click("Frames")
+    pilot.click("Hold this one")
+    pilot.click("Later")
+    shoot("frames")
     pilot.click("Board")
     shoot("board")
     pilot.click("Check before painting")
@@ -103,7 +111,7 @@ def capture(pilot, shoot):
     shoot("reposition-difference")
     pilot.page.nudge.setValue(0)
     pilot.click("Measure the shift")
-    pilot.read("The scene matches")
+    pilot.read("In place")
     shoot("reposition-done")
     pilot.click("Sweep the color pass")
     pilot.click("Sweep the color pass")
@@ -138,15 +146,24 @@ def results(pilot, shoot):
     pilot.click("Results")
     pilot.choose(pilot.page.layers.condition, "OB")
     shoot("results")
+    pilot.page.tabs.setCurrentIndex(1)
+    canvas = pilot.page.objects.canvas
+    for place in ((0.33, 0.45), (0.55, 0.62), (0.75, 0.22)):
+        pilot.click("New label")
+        pilot.drag(canvas, place, place)
+        pilot.settle()
+    shoot("objects")
+    pilot.click("Approve")
+    pilot.read("Approved")
     pilot.page.tabs.setCurrentIndex(2)
     shoot("results-focus")
-    pilot.page.tabs.setCurrentIndex(2)
+    pilot.page.tabs.setCurrentIndex(3)
     pilot.click("Decompose")
     shoot("results-decompose")
-    pilot.page.tabs.setCurrentIndex(3)
+    pilot.page.tabs.setCurrentIndex(4)
     pilot.click("Run the benchmark…")
     shoot("results-methods")
-    for method in ("default", "gehler", "gray-retinex"):
+    for method in ("default", "gehler", "gray-retinex", "sirfs", "serra"):
         pilot.click(method)
     pilot.click("Run")
     shoot("results-benchmark")
@@ -166,7 +183,7 @@ def main():
             pilot.settle()
         pilot.pause(0.5)
         kept = [Path(__file__).with_name("images") / file for file in IN_THE_DOCS if Path(file).stem == name]
-        for path in [everything / f"{name}.png"] if everything else kept:
+        for path in [*kept, everything / f"{name}.png"] if everything else kept:
             app.primaryScreen().grabWindow(0).save(str(path), quality=80)
             if path.suffix == ".png":
                 compact(path)

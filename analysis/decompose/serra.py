@@ -76,8 +76,8 @@ def serra(
 def name_scores(image: Image, vagueness: float) -> Array:
     """(rows, columns, 11): each name's log membership, by distance in CIELAB. White is 1."""
     codes = np.array([[list(bytes.fromhex(code)) for code in NAMES.values()]], np.float32) / 255
-    centres = cv2.cvtColor(codes, cv2.COLOR_RGB2Lab)[0] * np.float32(
-        [1, _PAINT_SATURATION, _PAINT_SATURATION]
+    centres = cv2.cvtColor(codes, cv2.COLOR_RGB2Lab)[0] * np.array(
+        [1, _PAINT_SATURATION, _PAINT_SATURATION], np.float32
     )
     lab = cv2.cvtColor(srgb.encode(np.clip(image, 0, 1)), cv2.COLOR_RGB2Lab)
     weights = np.array([0.5, 1, 1], np.float32) / vagueness

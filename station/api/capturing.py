@@ -18,9 +18,11 @@ from station.capture.request import Options
 from station.operator import Operator
 
 if TYPE_CHECKING:
+    from analysis.dataset import Burst
     from station.capture.admission import Admitted
     from station.capture.plan import Estimate
     from station.capture.sweep import Sweep
+    from station.live.stored import StoredPicture
     from station.rig.devices import Given
 
 
@@ -127,6 +129,30 @@ class Capturing(Scenes):
         ('W1W2',)
         """
         return pass_overview(self.dataset.scene(scene), _checked_pass(pass_), self.settings)
+
+    def shots(self, scene: str, pass_: Pass) -> "dict[str, Burst]":
+        """By title, every burst that has `frames` stored, in any take of the pass, with the darks.
+
+        >>> next(iter(station.shots("vase", "gray")))
+        'W1W2'
+        """
+        from station.live.stored import stored_shots
+
+        return stored_shots(self.dataset.scene(scene), _checked_pass(pass_))
+
+    def look(self, scene: str, pass_: Pass, shot: str, frame: int | None = None) -> "StoredPicture":
+        """The `image`, `clipped` samples and `histogram` of one of the `shots`, or of one of its frames.
+
+        >>> station.look("vase", "gray", "W1W2", 0).histogram.clipped_share < 0.01
+        True
+        """
+        from station.live.stored import stored_picture
+
+        if shot not in (shots := self.shots(scene, pass_)):
+            raise InputError(
+                f"There is no shot {shot!r}.", f"The {pass_} pass has {'; '.join(shots) or 'none'}."
+            )
+        return stored_picture(self.dataset.scene(scene), shots[shot], frame)
 
     def thumbnail(self, scene: str, frame: Frame | None = None) -> bytes | None:
         """A small JPEG of one of an overview's `frames`, or of the scene at its best; None if it has no frame.

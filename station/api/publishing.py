@@ -74,7 +74,7 @@ class Publishing(Base):
         from analysis.truth.selection import select
 
         truth = load_truth(self.dataset.scene(scene))
-        return select(truth.reduced.shading, truth.reduced.diffuse, place, truth.shape, by)
+        return select(truth.reduced.shading, place, truth.shape, by)
 
     def set_objects(
         self,

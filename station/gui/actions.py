@@ -18,7 +18,7 @@ from station.api import Checked, PassResult
 from station.gui import dialogs
 from station.gui.dialogs import Dialog
 from station.gui.lanes import ignore
-from station.gui.widgets.basics import Segments, check_box
+from station.gui.widgets.basics import Choice, Segments, check_box
 from station.gui.words import counted, plain
 from station.gui.work import publishing
 from station.gui.work.link import link
@@ -84,7 +84,7 @@ def confirm_job(
 ) -> None:
     dialog = Dialog(workspace.owner, title, text)
     dialog.add_cancel()
-    dialog.add_choice(verb, partial(workspace.run, workspace.lanes.rig, job, call), "danger")
+    dialog.add_choice(verb, partial(workspace.run, workspace.lanes.rig, job, call), "grave")
     dialog.open()
 
 
@@ -194,10 +194,12 @@ def export(workspace: Workspace, name: str | None) -> None:
             dialog.open()
 
         scene = name if only.isChecked() else None
-        call = partial(publishing.export, workspace.station, folder, scene, srgb.isChecked())
+        call = partial(
+            publishing.export, workspace.station, folder, scene, srgb.isChecked(), size.value or None
+        )
         workspace.run(workspace.lanes.analysis, "Exporting", call, done, overridable=True)
 
-    text = "Linear float TIFFs with masks, checksums and a README, readable without this program."
+    text = "Linear float TIFFs with masks, a loader and a gallery. The Rig screen sets its title and authors."
     dialog = dialogs.folder_dialog(
         workspace.owner, "Export", text, _beside(workspace, "export"), "Export", start
     )
@@ -207,7 +209,9 @@ def export(workspace: Workspace, name: str | None) -> None:
     srgb = check_box(
         "Convert to linear sRGB", ignore, "Needs a colour calibration. Otherwise colours stay the camera's."
     )
-    for option in (only, srgb) if name else (srgb,):
+    size = Choice[int](ignore, "The longer side of every image")
+    size.offer({0: "Full size"} | {side: f"At most {side} pixels" for side in (2048, 1024, 512)})
+    for option in (size, only, srgb) if name else (size, srgb):
         dialog.add(option)
     dialog.open()
 

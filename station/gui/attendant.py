@@ -1,11 +1,12 @@
-"""Puts the rig's prompts to the operator, and keeps the screen dark between them."""
+"""Puts the rig's prompts to the operator, and keeps the screen dark between them, and sounds when it comes back."""
 
 from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QApplication
 
 from station.gui import words
 from station.gui.blackout import Blackout
 from station.gui.dialogs import Dialog
-from station.gui.work.messages import Ended, Paused, Prompt
+from station.gui.work.messages import Ended, Paused, Progressed, Prompt
 from station.gui.workspace import Workspace
 from station.operator import Activity, Stored
 
@@ -40,6 +41,8 @@ class Attendant(QObject):
 
     def _hear(self, event: object) -> None:
         self._workspace.devices.hear(event)
+        if isinstance(event, Prompt | Ended) and self.blackout.covers:
+            QApplication.beep()
         match event:
             case Prompt():
                 self.blackout.end()
@@ -47,11 +50,10 @@ class Attendant(QObject):
                     self._ask(event)
             case Paused():
                 self.blackout.end()
-            case Activity(text):
+            case Activity(text) | Progressed(text):
                 self.blackout.say(text)
             case Stored(_, done, total, seconds_left):
                 self.blackout.say(f"{done} of {total} frames, {words.duration(seconds_left)} left")
-                self._set_exposing(self._exposing and done < total)
             case Ended():
                 self._set_exposing(False)
                 prompt, self._prompt = self._prompt, None
@@ -62,7 +64,7 @@ class Attendant(QObject):
         owner = self._workspace.owner
         if prompt.forecloses:
             dialog = Dialog(owner, "Other work depends on this focus", prompt.instruction, "bad")
-            dialog.add_choice("Continue", role="danger")
+            dialog.add_choice("Continue", role="grave")
             dialog.add_cancel("Leave the focus alone", "primary")
         else:
             dialog = Dialog(owner, "At the rig", prompt.instruction)

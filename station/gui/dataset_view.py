@@ -14,6 +14,7 @@ from station.gui.dialogs import Dialog
 from station.gui.lanes import Lanes
 from station.gui.pages.board import BoardPage
 from station.gui.pages.calibrate import CalibratePage
+from station.gui.pages.frames import FramesPage
 from station.gui.pages.live import LivePage
 from station.gui.pages.page import Page
 from station.gui.pages.reposition import RepositionPage
@@ -35,19 +36,21 @@ PAGES: dict[str, tuple[type[Page], str]] = {
     "results": (ResultsPage, "Ground truth, decompositions and export"),
     "calibrate": (CalibratePage, "Cameras, colour, noise and polarizers"),
     "rig": (RigPage, "Settings, and checking the devices"),
+    "frames": (FramesPage, "Look at any stored shot or frame"),
 }
-_SHORTCUTS = """Ctrl+1 to Ctrl+7: the screens
+_SHORTCUTS = """Ctrl+1 to Ctrl+8: the screens
 Ctrl+N: new scene
 Ctrl+Return: start or resume a sweep
-Space: pause a sweep, take a test shot, or measure the shift
+Space: pause a sweep, take a test shot, measure the shift, or flick between two frames
 C and P: mark clipping, and focus peaking
 Ctrl+B: black out the screen
-Ctrl+S: save the settings
+Ctrl+S and Ctrl+Z: save the settings or the mask, and undo
+F10: the menu
 F5: read the dataset again
 F11: full screen
 Ctrl+W and Ctrl+Q: close the dataset, and quit
 
-In a picture: scroll or + and - to zoom, drag to pan, and double-click or 0 to see all of it."""
+In a picture: scroll or + and - to zoom, drag to pan, 1 for 100%, and double-click or 0 to see all of it."""
 
 
 class DatasetView(QWidget):
@@ -110,7 +113,8 @@ class DatasetView(QWidget):
 
     def _header(self, on_close: Callable[[], object]) -> QFrame:
         station = self.workspace.station
-        menu_button = button("", lambda: None, "quiet", "Menu")
+        menu_button = button("", lambda: None, "quiet", "Menu", "F10")
+        menu_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or Space would open it when another button goes
         menu_button.setMenu(self._menu(on_close))
         self.blackout_button = button(
             "", self.attendant.blackout.begin, "quiet", "Black out every screen", "Ctrl+B"

@@ -195,7 +195,7 @@ def report(
         )
     if override and failure.kind != "error":
         reason = dialog.add_field("To go ahead anyway, give a reason. It is recorded.")
-        dialog.add_choice("Go ahead anyway", lambda: override(reason.text().strip()), "danger", needs=reason)
+        dialog.add_choice("Go ahead anyway", lambda: override(reason.text().strip()), "grave", needs=reason)
     dialog.add_choice("Close", role="" if way_out else "primary")
     if way_out:
         dialog.add_choice(*way_out, "primary")

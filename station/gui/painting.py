@@ -29,6 +29,7 @@ def offer_painting(workspace: Workspace, name: str) -> None:
         )
         dialog = Dialog(workspace.owner, f"{name} is safe to paint", text, "good")
         dialog.add_cancel("Later")
+        dialog.add_choice("Look at the frames", lambda: workspace.go("frames", name))
         dialog.add_choice("Go to Reposition", lambda: workspace.go("reposition", name), "primary")
         dialog.open()
 
@@ -50,6 +51,6 @@ def once_painted(workspace: Workspace, name: str, then: Callable[[], object]) ->
         dialog.add_text(
             "If they are still gray, do not paint them. The Board shows what comes first.", "strong"
         )
-    dialog.add_choice("They are painted", then, "danger")
+    dialog.add_choice("They are painted", then, "grave")
     dialog.add_choice("Not yet", role="primary")
     dialog.open()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis.arrays import Array, Mask
-from analysis.raw import Average, bayer
+from analysis.arrays import Array, Mask, Plane
+from analysis.raw import bayer
 
 CLIPPED_CODE = 253
 """JPEG rings around a blown highlight, so 255 alone would miss part of it."""
@@ -37,13 +37,18 @@ def histogram(frame: Array) -> Histogram:
     return Histogram(np.linspace(0, 256, _BINS + 1), np.array(counts), float(clipped(frame).mean()))
 
 
-def raw_histogram(shot: Average) -> Histogram:
-    """Of every sample of the sensor, in stops below saturation. Darker ones fall into the first bin."""
+def raw_histogram(
+    mosaic: Plane, pattern: bayer.Pattern, saturation: float, clipped_share: float
+) -> Histogram:
+    """Of the sensor's samples, in stops below saturation. Darker ones fall into the first bin."""
     edges, counts = np.linspace(-RAW_STOPS, 0, _BINS + 1), np.zeros((3, _BINS))
-    for site, channel in zip(bayer.SITES, shot.pattern, strict=True):
-        stops = np.log2(np.clip(shot.mosaic[site] / np.float32(shot.saturation), 2.0**-RAW_STOPS, 1))
-        counts[channel] += np.histogram(stops, _BINS, (-RAW_STOPS, 0))[0] / shot.pattern.count(channel)
-    return Histogram(edges, counts, float(shot.clipped.mean()))
+    for site, channel in zip(bayer.SITES, pattern, strict=True):
+        stops = np.log2(np.clip(mosaic[site] / np.float32(saturation), 2.0**-RAW_STOPS, 1))
+        bins = np.minimum((stops + RAW_STOPS) * np.float32(_BINS / RAW_STOPS), _BINS - 1)
+        counts[channel] += cv2.calcHist([bins], [0], None, [_BINS], [0, _BINS]).ravel() / pattern.count(
+            channel
+        )
+    return Histogram(edges, counts, clipped_share)
 
 
 def fine_detail(frame: Array) -> Array:

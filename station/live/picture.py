@@ -21,6 +21,8 @@ class Picture:
     """What `pixels` show, on the same grid, where that is not `pixels` themselves."""
     unit: str = ""
     box: Box = WHOLE
+    span: tuple[float, float] | None = None
+    """Of false colours: the values of the darkest and of the brightest."""
 
     @classmethod
     def of(cls, pixels: "Array", values: "Array | None" = None, unit: str = "") -> "Picture":

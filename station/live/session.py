@@ -23,7 +23,7 @@ from station.capture.exposure import FIRST_GUESS_S, bright_level, meter, shoot_m
 from station.capture.instructions import instruction
 from station.capture.reposition import compare_with_gray
 from station.live import overlays
-from station.live.layer import OVERVIEW_COLUMNS, Layer, false_colour
+from station.live.layer import OVERVIEW_COLUMNS, Layer
 from station.live.overlays import Histogram
 from station.live.picture import Box, Picture
 from station.rig.opened import OpenRig
@@ -186,7 +186,10 @@ class LiveView:
             picture = replace(
                 picture, pixels=overlays.marked(picture.pixels, blown, overlays.CLIPPING_COLOUR)
             )
-        return RawShot(picture, overlays.raw_histogram(shot), -math.log2(max(bright_level(mosaic), 1e-4)))
+        histogram = overlays.raw_histogram(
+            shot.mosaic, shot.pattern, shot.saturation, float(shot.clipped.mean())
+        )
+        return RawShot(picture, histogram, -math.log2(max(bright_level(mosaic), 1e-4)))
 
     def test_shot_detail(self, box: Box) -> Picture | None:
         return self._test_shot.picture(box) if self._test_shot else None
@@ -236,7 +239,7 @@ class LiveView:
         frame = camera.grab()
         self._streaming_depth = True
         if source == "depth":
-            picture = Picture.of(false_colour(frame.depth_mm, frame.depth_mm), frame.depth_mm, "mm")
+            picture = Layer(frame.depth_mm, unit="mm").picture()
         else:
             picture = Picture.of(
                 cv2.cvtColor(preview.display(frame.infrared), cv2.COLOR_GRAY2RGB), frame.infrared

@@ -110,7 +110,7 @@ def test_saving_settings_changes_only_their_lines(pilot, make_station):
     pilot.open(path.parent)
     pilot.click("Rig")
     editors = pilot.page.form.editors
-    editors["capture.conditions"].widget.setText("OB, purple")
+    editors["capture.conditions"].widget.setPlainText("OB, purple")
     pilot.click("Save")
     pilot.read("'purple' is not a lighting condition")
     pilot.click("Close")

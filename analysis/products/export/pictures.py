@@ -53,7 +53,7 @@ class Canvas:
         if not self.is_reduced:
             return vectors
         length = np.linalg.norm(mean := self.averaged(vectors), axis=2, keepdims=True)
-        return np.divide(mean, length, out=np.zeros_like(mean), where=length > 0)
+        return ratio(mean, length, length > 0)
 
     def camera_matrix(self, matrix: Array) -> Array:
         down, across = np.divide(self.shape, self.full)

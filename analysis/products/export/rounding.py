@@ -18,7 +18,7 @@ _FLOAT = 3
 
 def bits_for(noise: NoiseModel) -> int:
     """The mantissa's bits that keep the step of a bright value about at its noise, and of others well below."""
-    relative = max(math.sqrt(noise.variance(np.float32(_BRIGHT))) / _BRIGHT, 2.0**-_MANTISSA_BITS)
+    relative = max(math.sqrt(noise.variance(np.array(_BRIGHT))) / _BRIGHT, 2.0**-_MANTISSA_BITS)
     return max(round(-math.log2(relative)), _FEWEST_BITS)
 
 

@@ -138,6 +138,7 @@ class SceneCard(QFrame):
         menu.addAction("Notes…", lambda: actions.add_note(workspace, name))
         if status.needs_no_gray and not status.never_painted:
             menu.addAction("Sweep without paint", lambda: workspace.go_sweep(name, "color"))
+        menu.addAction("Look at the frames", lambda: workspace.go("frames", name))
         menu.addAction("Findings and retakes", lambda: steps.show_findings(workspace, name))
         menu.addAction("Sweep a focus bracket", lambda: workspace.go_sweep(name, "focus"))
         menu.addAction("Results", lambda: workspace.go("results", name))

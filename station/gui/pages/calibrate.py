@@ -168,12 +168,15 @@ class CamerasPanel(CalibrationPanel):
 
 class ColorPanel(CalibrationPanel):
     def __init__(self, workspace: Workspace) -> None:
+        self.chart = Viewer(title="Through the matrix. Each dot is the true colour, and should vanish")
         self.plot = Plot("Colour error of each patch of the chart (CIEDE2000)")
         purpose = (
             "A ColorChecker under white light gives the matrix from the camera's colours to sRGB. "
             "Pictures on screen use it, and an export can. Ground truth stays in the camera's own colours."
         )
-        super().__init__(workspace, "color", purpose, column(self.plot), {})
+        super().__init__(workspace, "color", purpose, column(self.chart, self.plot, grow=self.chart), {})
+        self.plot.setFixedHeight(190)
+        self.chart.say("The chart shows here once it is measured.")
         self.plot.mark("bottom", {})
         self.plot.item.setLimits(yMin=0)
 
@@ -181,6 +184,7 @@ class ColorPanel(CalibrationPanel):
         return partial(calibrating.unwatched, self.workspace.station.calibrate_color, files)
 
     def show_result(self, result: ColorCalibration) -> tuple[Tone, str, str]:
+        self.chart.show_pictures(self.stored.picture if self.stored else None)
         inks = np.rint(255 * np.clip(srgb.encode(REFERENCE_RGB), 0, 1)).astype(int).tolist()
         heights = [result.delta_e.get(name, 0) for name in PATCHES_LAB]
         self.plot.item.clear()
@@ -222,7 +226,16 @@ class NoisePanel(CalibrationPanel):
             frames=self.frames.value(),
         )
 
+    def apply_result(self) -> None:
+        if self.stored:
+            self.workspace.change_settings(
+                {"capture.frames": min(self.stored.result.frames_needed, MAX_FRAMES)}
+            )
+
     def show_result(self, result: NoiseCalibration) -> tuple[Tone, str, str]:
+        frames, snapshot = min(result.frames_needed, MAX_FRAMES), self.workspace.snapshot
+        self.apply.setText(f"Use {counted(frames, 'frame')} a shot")
+        self.apply.setVisible(snapshot is not None and snapshot.settings.capture.frames != frames)
         self.plot.item.clear()
         self.plot.mark(
             "bottom", {math.log10(count): str(count) for count in (1, 2, 3, 5, 10, 20, 50, 100, 200)}

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFormLayout, QLayout, QPlainTextEdit, QWidget
 from station.gui import dialogs
 from station.gui.lanes import Job
 from station.gui.theme import Tone
-from station.gui.widgets.basics import STRETCH, button, column, frame, label, row, scrolling
+from station.gui.widgets.basics import STRETCH, button, check_box, column, frame, label, row, scrolling
 from station.gui.widgets.panels import SIDE_WIDTH, Banner
 from station.gui.words import plain
 from station.gui.work import calibrating
@@ -42,6 +42,10 @@ class CalibrationPanel(QWidget):
         font.setPixelSize(12)
         self.details.setFont(font)
         self.details.setFixedHeight(156)
+        self._numbers = check_box(
+            "Show every number", lambda: self.details.setVisible(self._numbers.isChecked())
+        )
+        self.apply = button("", self.apply_result, "next")
         form = QFormLayout(verticalSpacing=6)
         form.setContentsMargins(0, 0, 0, 0)
         for name, option in options.items():
@@ -49,11 +53,17 @@ class CalibrationPanel(QWidget):
         self._options, self._notice = frame(form), Banner()
         words = scrolling(
             column(
-                self.state, self._notice, label(purpose, "dim", wrap=True), self._options, STRETCH, spacing=12
+                self.state,
+                self._notice,
+                label(purpose, "dim", wrap=True),
+                self._options,
+                self._numbers,
+                STRETCH,
+                spacing=12,
             )
         )
         buttons = column(
-            self.enough, self.go_on, self.stop, row(self.from_files, self.start, grow=self.start)
+            self.apply, self.enough, self.go_on, self.stop, row(self.from_files, self.start, grow=self.start)
         )
         side = frame(column(words, buttons, margins=14), "card")
         side.setFixedWidth(SIDE_WIDTH)
@@ -68,6 +78,9 @@ class CalibrationPanel(QWidget):
     def show_result(self, result: Any) -> tuple[Tone, str, str]:
         """Draw it, and sum it up."""
         raise NotImplementedError
+
+    def apply_result(self) -> None:
+        """Put what it advises into the settings, for a panel that shows `apply`."""
 
     def hear(self, event: object) -> None:
         match event:
@@ -90,7 +103,7 @@ class CalibrationPanel(QWidget):
         if self.job:
             return
         self.stored = stored
-        self.details.setVisible(stored is not None)
+        self.details.setVisible(stored is not None and self._numbers.isChecked())
         if stored is None:
             self.state.say("dim", "Not calibrated")
             return
@@ -132,7 +145,7 @@ class CalibrationPanel(QWidget):
             part.setVisible(self.job is None)
         self._options.setEnabled(self.job is None)
         self.stop.setVisible(self.job is not None)
-        for later in (self.go_on, self.enough, self.details):
+        for later in (self.go_on, self.enough, self.details, self.apply):
             later.hide()
 
     def _confirm(self) -> None:

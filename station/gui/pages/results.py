@@ -9,6 +9,7 @@ from station.gui import actions
 from station.gui.dialogs import Dialog
 from station.gui.lanes import ignore
 from station.gui.pages.page import Page, SceneChoice
+from station.gui.pages.results_objects import ObjectsTab
 from station.gui.pages.results_pictures import OWN_METHOD, CompareTab, FocusTab, LayersTab, PictureTab
 from station.gui.widgets.basics import STRETCH, Choice, button, check_box, column, label, row
 from station.gui.widgets.panels import TextTable
@@ -94,9 +95,11 @@ class ResultsPage(Page):
         self.scene, self.tabs = SceneChoice(workspace), QTabWidget()
         self.layers, self.focus = LayersTab(workspace), FocusTab(workspace)
         self.compare, self.benchmark = CompareTab(workspace), BenchmarkTab(workspace)
+        self.objects = ObjectsTab(workspace)
         self._contents = SceneResults({}, {}, None)
         tabs = {
             "Ground truth": self.layers,
+            "Objects": self.objects,
             "Focus": self.focus,
             "Decompose": self.compare,
             "Benchmark": self.benchmark,
@@ -151,7 +154,7 @@ class ResultsPage(Page):
         self._contents, status = contents, self.workspace.scenes.get(name)
         self.report.setEnabled(contents.report is not None)
         self._stale.setVisible(bool(contents.layers and status and not status.has_truth))
-        if isinstance(tab := self.tabs.currentWidget(), PictureTab):
+        if isinstance(tab := self.tabs.currentWidget(), PictureTab | ObjectsTab):
             tab.present(name, contents)
 
     def _show_report(self) -> None:

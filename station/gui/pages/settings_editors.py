@@ -7,7 +7,15 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QFrame, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QFrame,
+    QLineEdit,
+    QPlainTextEdit,
+    QWidget,
+)
 
 from station.gui.widgets.basics import STRETCH, Choice, Elided, column, frame, label, row, spin_box, styled
 from station.gui.words import choice_name, setting_name
@@ -38,7 +46,7 @@ def editors_of(section: BaseModel, simulated: bool, changed: Callable[[], object
         )
         editor.set(value)
         tip = (field.description or "").replace("`", "")
-        if isinstance(styled(editor.widget, tip=tip), QLineEdit):
+        if isinstance(styled(editor.widget, tip=tip), QLineEdit | QPlainTextEdit):
             editor.widget.setProperty("placeholderText", tip)
     return editors
 
@@ -69,9 +77,9 @@ def _editor_for(name: str, field: FieldInfo, changed: Callable[[], object]) -> E
             changed, _frame_counts, lambda counts: ", ".join(f"{c} = {n}" for c, n in counts.items())
         )
     if name == "conditions":
-        return _text(
-            changed, lambda text: text.replace(",", " ").split() or None, lambda names: " ".join(names or ())
-        )
+        return _lines(changed, lambda text: text.replace(",", " ").split() or None, " ")
+    if name in ("authors", "test_scenes"):
+        return _lines(changed, lambda text: list(filter(None, map(str.strip, text.splitlines()))), "\n")
     if name == "command":
         return _text(changed, str.strip, lambda words: words if isinstance(words, str) else shlex.join(words))
     if name.endswith("_rgb"):
@@ -131,6 +139,16 @@ def _text(changed: Callable[[], object], parse: Callable[[str], Any], show: Call
     field = QLineEdit()
     field.textChanged.connect(lambda: changed())
     return Editor(field, lambda: parse(field.text()), fill)
+
+
+def _lines(changed: Callable[[], object], parse: Callable[[str], Any], between: str) -> Editor:
+    """For a list, which one line would cut off."""
+    field = QPlainTextEdit(tabChangesFocus=True)
+    field.setFixedHeight(62)
+    field.textChanged.connect(lambda: changed())
+    return Editor(
+        field, lambda: parse(field.toPlainText()), lambda names: field.setPlainText(between.join(names or ()))
+    )
 
 
 def _frame_counts(text: str) -> dict[str, int | str]:

@@ -17,7 +17,7 @@ from station.gui.words import setting_name
 TABS = {
     "Cameras": ({"camera": "Camera"}, {"depth": "Depth camera"}),
     "Capture": ({"capture": "Gray and color passes"}, {"focus": "Focus pass", "specular": "Specular pass"}),
-    "Ground truth": ({"truth": "Checks and masks"}, {"simulator": "Simulator"}),
+    "Ground truth": ({"truth": "Checks and masks"}, {"publish": "Publishing", "simulator": "Simulator"}),
 }
 """The sections in the two columns of each tab after the lights'."""
 

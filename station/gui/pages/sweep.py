@@ -1,5 +1,6 @@
 """Choosing conditions, watching them come in, and reading the verdict."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import cast
 
@@ -17,7 +18,7 @@ from station.gui.pages.sweep_options import SweepChoices, SweepOptions
 from station.gui.pages.sweep_run import SweepRun, show_plan
 from station.gui.pages.sweep_takes import offer_takes
 from station.gui.painting import once_painted
-from station.gui.widgets.basics import STRETCH, Segments, button, column, label, row
+from station.gui.widgets.basics import STRETCH, Segments, button, column, label, row, set_role
 from station.gui.widgets.lighting import LightingGrid
 from station.gui.widgets.panels import Banner, with_side
 from station.gui.work.reading import Snapshot
@@ -29,7 +30,7 @@ class SweepPage(Page):
         super().__init__(workspace)
         self.view: PassOverview | None = None
         self._viewed: tuple[str, Pass] | None = None
-        self._start_at_once = False
+        self._once_viewed: Callable[[], object] | None = None
         self._to_retake: tuple[str, ...] | None = None
         self.scene, self.grid = SceneChoice(workspace), LightingGrid()
         self.pass_ = Segments(PASS_NAMES, self._present_if_current, "The pass")
@@ -37,6 +38,12 @@ class SweepPage(Page):
         self.run, self.findings = SweepRun(workspace, self.grid), Findings(workspace, self._offer_retake)
         self.start = button(
             "Start the sweep", self._start, "primary", "It first says what to do at the rig", "Ctrl+Return"
+        )
+        self.rest = button(
+            "Run the rest",
+            self._run_the_rest,
+            "next",
+            "The next steps that need no hand: warm-up, sweep, retakes, backup, check and truth",
         )
         self.next_step = button("", lambda: steps.take_next_step(workspace, workspace.scene or ""), "next")
         self.verdict = Banner("dim", "", "", self.next_step)
@@ -48,7 +55,7 @@ class SweepPage(Page):
         top = row(label("Sweep", "title"), 12, self.scene, 4, self.pass_, STRETCH, self._takes, self._all)
         main = column(top, self.grid, margins=(18, 12), grow=self.grid)
         side = column(self.verdict, self.options, self.findings, STRETCH, spacing=16, margins=14)
-        foot = column(self.start, self.run, margins=14)
+        foot = column(self.start, self.rest, self.run, margins=14)
         self.setLayout(column(with_side("sweep", workspace.memory, main, side, foot)))
         self.run.hide()
         self.run.changed.connect(self._run_changed)
@@ -61,6 +68,7 @@ class SweepPage(Page):
             return
         self.scene.update_scenes()
         status = self.workspace.status
+        self.rest.setEnabled(bool(status and status.next_step.action not in ("export", "none")))
         if status is None:
             self.grid.show_lighting(snapshot.settings.lighting)
             self.grid.allow(())
@@ -86,7 +94,7 @@ class SweepPage(Page):
     def _want(self, pass_: Pass, at_once: bool) -> None:
         if self.run.job is None:
             self.pass_.select(pass_)
-            self._viewed, self._start_at_once = ("", pass_), at_once
+            self._viewed, self._once_viewed = ("", pass_), self._start if at_once else None
             self._present_if_current()
 
     def _take_view(self, wanted: tuple[str, Pass], view: PassOverview) -> None:
@@ -108,9 +116,9 @@ class SweepPage(Page):
             self.options.retake.setChecked(must_retake or self._to_retake is not None)
             self._retake_toggled()
         self._estimate()
-        if self._start_at_once:
-            self._start_at_once = False
-            self._start()
+        then, self._once_viewed = self._once_viewed, None
+        if then:
+            then()
 
     def _fill_grid(self, wanted: tuple[str, Pass], view: PassOverview) -> None:
         remarks = reversed(view.verdict.remarks if view.verdict else [])
@@ -197,6 +205,9 @@ class SweepPage(Page):
         verb = "Resume" if self._resuming else "Retake" if self.options.retake.isChecked() else "Sweep"
         self.start.setText(f"{verb} the {pass_} pass")
         self.start.setEnabled(something)
+        status = self.workspace.scenes.get(scene)
+        paints = pass_ == "color" and status is not None and not (status.painted or status.needs_no_gray)
+        set_role(self.start, "grave" if paints or pass_ == "focus" else "primary")
         if something:
             self.options.estimate(scene, pass_, self._request(), view.refusals)
         else:
@@ -212,11 +223,25 @@ class SweepPage(Page):
             else:
                 start()
 
+    def _run_the_rest(self) -> None:
+        if (status := self.workspace.status) is None or self.run.job:
+            return
+        pass_, start = status.next_step.pass_, partial(self.run.run_the_rest, status.name)
+        if pass_ and self._viewed != (status.name, pass_):  # so that the grid is that pass's
+            self._once_viewed = self._run_the_rest
+            self.pass_.select(pass_)
+            self._present_if_current()
+        elif pass_ in ("color", "specular"):
+            once_painted(self.workspace, status.name, start)
+        else:
+            start()
+
     def _run_changed(self) -> None:
         running = self.run.job is not None
         self.view = None
         self.run.setVisible(running)
         self.start.setVisible(not running)
+        self.rest.setVisible(not running)
         self.start.setEnabled(False)
         for part in (self.scene, self.pass_, self._takes, self._all, self.options):
             part.setEnabled(not running)

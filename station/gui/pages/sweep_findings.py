@@ -1,5 +1,6 @@
 """A scene's verdict and what its checks found."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -16,7 +17,7 @@ from station.gui.words import counted, plain, sentence
 from station.gui.workspace import Workspace
 
 TONES: dict[str, Tone] = {"fail": "bad", "warning": "warn", "note": "dim"}
-_MOST_SHOWN = 8
+_MOST_SHOWN, _MOST_NAMED = 8, 5
 
 
 def verdict_words(workspace: Workspace, status: SceneStatus) -> tuple[Tone, str, str] | None:
@@ -44,6 +45,14 @@ def verdict_words(workspace: Workspace, status: SceneStatus) -> tuple[Tone, str,
     return "warn", "Not safe to paint yet", sentence(reasons or f"{status.next_step.text}.")
 
 
+def by_cause(findings: list[Finding]) -> list[list[Finding]]:
+    """Those of one check, pass, level and remedy go together, the worst first."""
+    causes = defaultdict(list)
+    for finding in findings:
+        causes[finding.check, finding.pass_, finding.level, finding.remedy or finding.message].append(finding)
+    return [sorted(same, key=lambda each: -(each.value or 0)) for same in causes.values()]
+
+
 class Findings(QWidget):
     def __init__(self, workspace: Workspace, retake: Callable[[str, tuple[str, ...]], object]) -> None:
         super().__init__()
@@ -61,8 +70,9 @@ class Findings(QWidget):
         rows: list[QWidget] = (
             [Banner("warn", "During the sweep", "\n".join(self.notices[-4:]))] if self.notices else []
         )
-        rows += [self._row(finding) for finding in (remarks if everything else remarks[:_MOST_SHOWN])]
-        if not everything and (more := len(remarks[_MOST_SHOWN:])):
+        causes = by_cause(remarks)
+        rows += [self._row(findings) for findings in (causes if everything else causes[:_MOST_SHOWN])]
+        if not everything and (more := len(causes[_MOST_SHOWN:])):
             rows.append(
                 button(
                     f"Show {counted(more, 'more finding')}", lambda: self.present(verdict, everything=True)
@@ -70,8 +80,8 @@ class Findings(QWidget):
             )
         refill(self._list, rows or [label("Nothing to report.", "dim")])
 
-    def _row(self, finding: Finding) -> Banner:
-        choices = []
+    def _row(self, findings: list[Finding]) -> Banner:
+        finding, choices = findings[0], []
         if finding.picture:
             choices.append(
                 button("Picture", lambda: self._show_picture(finding), tip="Where the finding comes from")
@@ -86,9 +96,15 @@ class Findings(QWidget):
                 )
             )
         below = [row(*choices, STRETCH)] if choices else []
-        return Banner(
-            TONES[finding.level], sentence(finding.where), f"{finding.message} " + finding.remedy, *below
+        conditions = list(dict.fromkeys(name for each in findings for name in each.conditions))
+        where = (
+            ", ".join(conditions) if len(conditions) <= _MOST_NAMED else counted(len(conditions), "condition")
         )
+        worst = f"Worst under {', '.join(finding.conditions)}: " * (
+            len(findings) > 1 and bool(finding.conditions)
+        )
+        title = f"{sentence(finding.check.replace('-', ' '))}: {finding.pass_} {where}".strip()
+        return Banner(TONES[finding.level], title, f"{worst}{finding.message} " + finding.remedy, *below)
 
     def _show_picture(self, finding: Finding) -> None:
         dialog = Dialog(self, sentence(finding.where), finding.message)

@@ -1,14 +1,14 @@
 """A running sweep: its progress, the filling grid, pause and stop."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from analysis.dataset.records import Pass, Step
-from station.api import PassResult
+from station.api import PassResult, Ran
 from station.gui import actions, dialogs, words
 from station.gui.lanes import Job
 from station.gui.pages.sweep_options import SweepChoices
@@ -17,7 +17,7 @@ from station.gui.widgets.lighting import LightingGrid
 from station.gui.widgets.viewer import as_image
 from station.gui.work.link import link
 from station.gui.work.messages import Failure, Paused, Progressed, Prompt
-from station.gui.workspace import SWEEPING_KEY, Workspace
+from station.gui.workspace import SWEEPING_KEY, Result, Workspace
 from station.operator import Activity, Notice, Planned, Stored
 
 
@@ -57,17 +57,53 @@ class SweepRun(QWidget):
             actions.announce_pass(workspace, scene, pass_, f"The {pass_} pass of {scene} is stored", result)
             self._finish()
 
+        call = partial(workspace.station.sweep, scene, pass_, **options, override=override, operator=link)
+        self._begin(
+            scene,
+            f"Sweeping the {pass_} pass of {scene}",
+            call,
+            done,
+            partial(self.start, scene, pass_, options),
+        )
+
+    def run_the_rest(self, scene: str) -> None:
+        workspace = self._workspace
+
+        def done(ran: Ran) -> None:
+            if ran.checked:
+                workspace.checked[scene] = ran.checked
+            said = f"{scene}: {'the checks failed. ' * ran.failed}Next: {ran.next_step.text}."
+            workspace.announce(said, "bad" if ran.failed else "good")
+            self._finish()
+
+        self._begin(
+            scene, f"Running the rest of {scene}", partial(workspace.station.run, scene, operator=link), done
+        )
+
+    def _begin(
+        self,
+        scene: str,
+        title: str,
+        call: Callable[[], Result],
+        done: Callable[[Result], object],
+        again: Callable[..., object] | None = None,
+    ) -> None:
+        """`again` repeats it, and takes the reason for an override."""
+        workspace = self._workspace
+
         def failed(failure: Failure) -> None:
             self._finish()
             workspace.announce("The sweep has stopped. Every stored frame is kept.", "warn")
-            again = partial(self.start, scene, pass_, options)
             reseat = ("Reposition", lambda: workspace.go("reposition", scene))
             way_out = (
-                reseat if failure.kind == "misplaced" else ("Try again", again) if failure.device else None
+                reseat
+                if failure.kind == "misplaced"
+                else ("Try again", again)
+                if failure.device and again
+                else None
             )
             dialogs.report(self, failure, override=again, way_out=way_out)
 
-        call = partial(workspace.station.sweep, scene, pass_, **options, override=override, operator=link)
         workspace.checked.pop(scene, None)
         workspace.sweeping, self._pausing = scene, False
         workspace.memory.setValue(SWEEPING_KEY, str(workspace.station.folder))
@@ -77,9 +113,7 @@ class SweepRun(QWidget):
         self.pause.setText("Pause")
         self.pause.setEnabled(False)
         self.stop.setEnabled(True)
-        self.job = self._lane.submit(
-            Job(call, f"Sweeping the {pass_} pass of {scene}", done, failed, self._hear)
-        )
+        self.job = self._lane.submit(Job(call, title, done, failed, self._hear))
         self.changed.emit()
 
     def _finish(self) -> None:

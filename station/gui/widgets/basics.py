@@ -53,6 +53,11 @@ def set_tone(widget: QWidget, tone: Tone | None) -> None:
         widget.style().polish(widget)
 
 
+def set_role(widget: QWidget, role: str) -> None:
+    if widget.property("role") != role:
+        styled(widget, role).style().polish(widget)
+
+
 def label(text: str = "", role: str = "", *, wrap: bool = False, tone: Tone | None = None) -> QLabel:
     result = styled(QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap), role)
     result.setProperty("tone", tone)

@@ -21,17 +21,17 @@ class Panes(QWidget):
         super().__init__()
         self.viewers: list[Viewer] = []
         self._workspace, self._stops = workspace, stops
-        self._viewport, self._grid = Viewport(self), QGridLayout(self)
+        self.viewport, self._grid = Viewport(self), QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(4)
         self._panes: Sequence[Pane] = ()
         self._asked: dict[Viewer, object] = {}
-        self._viewport.settled.connect(self.redraw)
+        self.viewport.settled.connect(self.redraw)
 
     def show_panes(self, panes: Sequence[Pane], columns: int | None) -> None:
         """Without `columns`, the first pane is large and the others are stacked beside it."""
         self._panes = panes
-        self.viewers += [Viewer(self._viewport) for _ in panes[len(self.viewers) :]]
+        self.viewers += [Viewer(self.viewport) for _ in panes[len(self.viewers) :]]
         while self._grid.takeAt(0):
             pass
         for number, viewer in enumerate(self.viewers):

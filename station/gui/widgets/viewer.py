@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent,
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from analysis.arrays import Array
+from analysis.images import preview
 from station.gui.theme import colour
 from station.live import WHOLE, Box, Picture
 
@@ -15,6 +16,7 @@ _LARGEST_ZOOM = 128.0
 _SETTLE_MS = 120
 _TOP_LEFT = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeft
 _BOTTOM_LEFT = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignLeft
+_BOTTOM_RIGHT = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
 _TOP_RIGHT = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
 
 
@@ -36,6 +38,15 @@ def draw_tag(
     painter.drawRoundedRect(place.adjusted(-7, -3, 7, 3), 4, 4)
     painter.setPen(colour(ink))
     painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _draw_scale(painter: QPainter, within: QRectF, span: tuple[float, float], unit: str) -> None:
+    low, high = sorted(span)
+    text = f"{low:.4g} to {high:.4g} {unit}"
+    draw_tag(painter, within.adjusted(0, 0, 0, -10), _BOTTOM_RIGHT, text)
+    width = painter.fontMetrics().horizontalAdvance(text) + 14
+    colours = as_image(preview.heat_map(np.linspace(low, high, 64)[None], *span))
+    painter.drawImage(QRectF(within.right() - 6 - width, within.bottom() - 14, width, 8), colours)
 
 
 class Viewport(QObject):
@@ -104,6 +115,12 @@ class Viewer(QWidget):
             return WHOLE
         return _box(self._fractions(QPointF(0, 0)), self._fractions(QPointF(self.width(), self.height())))
 
+    def show_pixels(self) -> None:
+        """Zoom to 100%."""
+        if self.picture:
+            scale = self.placed().width() * self.devicePixelRatio() / self.picture.size[0]
+            self._zoom_by(1 / scale, self.viewport.centre)
+
     def readout(self) -> str | None:
         pointer = self.viewport.pointer
         if pointer is None:
@@ -151,6 +168,8 @@ class Viewer(QWidget):
         if self.picture and self.viewport.zoom > 1:
             scale = self.placed().width() * self.devicePixelRatio() / self.picture.size[0]
             draw_tag(painter, whole, _TOP_RIGHT, f"{scale:.0%}", "dim")
+        if self.picture and self.picture.span:
+            _draw_scale(painter, whole, self.picture.span, self.picture.unit)
         if readout := self.readout():
             draw_tag(painter, whole, _BOTTOM_LEFT, readout)
 
@@ -160,6 +179,8 @@ class Viewer(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if factor := {"+": 2, "=": 2, "-": 0.5, "0": 1 / _LARGEST_ZOOM}.get(event.text()):
             self._zoom_by(factor, self.viewport.centre)
+        elif event.text() == "1":
+            self.show_pixels()
         else:
             super().keyPressEvent(event)
 

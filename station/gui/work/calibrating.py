@@ -30,6 +30,7 @@ class Described:
     lines: list[str]
     setup: str
     unused: str | None
+    picture: Picture | None
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,17 @@ class Needle:
 
 
 def stored(station: Station, kind: Kind) -> Described | None:
+    from analysis import images
     from station.calibrate import described
+    from station.calibrate.chart import chart_entry
 
     kept = station.calibration(kind)
     if kept is None:
         return None
-    return Described(kept.result, described(kept.result), kept.path.parent.name, kept.unused)
+    picture = None
+    if kind == "color" and (entry := chart_entry(station.dataset, kept.result)).load():
+        picture = Picture.of(images.read_stored(entry.paths()[0]))
+    return Described(kept.result, described(kept.result), kept.path.parent.name, kept.unused, picture)
 
 
 def cameras(station: Station, files: list[Path], board: Board, views: int) -> None:

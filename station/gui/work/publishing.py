@@ -12,6 +12,11 @@ def build_truth(station: Station, name: str | None, joint: bool, override: str |
 
 
 def export(
-    station: Station, folder: Path, name: str | None, srgb: bool, override: str | None = None
+    station: Station,
+    folder: Path,
+    name: str | None,
+    srgb: bool,
+    size: int | None,
+    override: str | None = None,
 ) -> list[str]:
-    return station.export(folder, name, srgb=srgb, override=override, progress=link.progress).notes
+    return station.export(folder, name, srgb=srgb, size=size, override=override, progress=link.progress).notes
