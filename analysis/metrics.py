@@ -6,6 +6,7 @@ RGB (rows, columns, 3), and an optional mask.
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -27,7 +28,7 @@ def grosse_lmse(truth: Array, estimate: Array, mask: Mask | None = None) -> floa
     The squared error left after fitting one scale in each 20x20 window, over the truth's energy in them.
     """
     truth, estimate, _ = _prepared(truth, estimate, mask)
-    return _window_error_ratio(truth.mean(axis=2, keepdims=True), estimate.mean(axis=2, keepdims=True))
+    return _window_error_ratio(*((layer @ np.ones(layer.shape[2]))[..., None] for layer in (truth, estimate)))
 
 
 def grosse_lmse_rgb(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
@@ -60,7 +61,7 @@ def si_psnr(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
 
 def reconstruction_error(image: Array, parts: Sequence[Array], mask: Mask | None = None) -> float:
     """The RMS of what the sum of RGB parts, each at its best scale, leaves of the image, over the image's RMS."""
-    at = np.ones(image.shape[:2], bool) if mask is None else mask
+    at = ... if mask is None else mask
     wanted, columns = image[at].ravel().astype(float), np.array([part[at].ravel() for part in parts], float)
     columns /= np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
     scales = np.linalg.lstsq(columns @ columns.T, columns @ wanted)[0]
@@ -69,11 +70,18 @@ def reconstruction_error(image: Array, parts: Sequence[Array], mask: Mask | None
 
 def chen_lmse(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
     """Chen and Koltun's LMSE: the mean si-MSE of half-overlapping windows, a tenth of the longer side wide."""
+    shape, whole_mask = truth.shape[:2], mask
     truth, estimate, mask = _prepared(truth, estimate, mask)
-    side = max(1, (max(mask.shape) + 5) // 10)
+    side = max(1, (max(shape) + 5) // 10)
     step = (side + 1) // 2
-    tops, lefts = (range(0, max(1, length - step), step) for length in mask.shape)
-    windows = [np.s_[top : top + side, left : left + side] for top in tops for left in lefts]
+    downs, acrosses = (
+        [
+            slice(max(start - cut.start, 0), max(start + side - cut.start, 0))
+            for start in range(0, max(1, length - step), step)
+        ]
+        for length, cut in zip(shape, _around(whole_mask, shape), strict=True)
+    )
+    windows = list(product(downs, acrosses))
     white = _white(truth)
     errors = [_scaled_mse(truth[at], estimate[at], mask[at], white) for at in windows if mask[at].any()]
     if not errors:
@@ -94,7 +102,7 @@ def dssim(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
 
 def angular(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
     """The mean angle between true and estimated colour in degrees (Beigpour, eq. 7)."""
-    angles = angles_deg(truth, estimate, mask)
+    angles = _angles_deg(*_prepared(truth, estimate, mask, channels=3))
     if np.isnan(angles).all():
         raise InputError("The truth is black everywhere, so it has no colour to compare with.")
     return float(np.nanmean(angles))
@@ -102,18 +110,35 @@ def angular(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
 
 def angles_deg(truth: Array, estimate: Array, mask: Mask | None = None) -> Array:
     """The angle at each pixel: NaN where the truth is black or masked. A black estimate counts as gray."""
-    truth, estimate, _ = _prepared(truth, estimate, mask, channels=3)
-    estimate[~estimate.any(axis=2)] = 1
-    sine = np.linalg.norm(np.cross(truth, estimate), axis=2)
-    return np.where(truth.any(axis=2), np.degrees(np.arctan2(sine, _dot(truth, estimate))), np.nan)
+    prepared, angles = _prepared(truth, estimate, mask, channels=3), np.full(truth.shape[:2], np.nan)
+    angles[_around(mask, truth.shape)][prepared[2]] = _angles_deg(*prepared)
+    return angles
+
+
+def _angles_deg(truth: Array, estimate: Array, mask: Mask) -> Array:
+    """At the masked pixels."""
+    chosen = np.flatnonzero(mask)
+    (a, b, c), (x, y, z) = (
+        np.ascontiguousarray(layer.reshape(-1, 3).take(chosen, axis=0).T) for layer in (truth, estimate)
+    )
+    black = (x == 0) & (y == 0) & (z == 0)
+    x, y, z = x + black, y + black, z + black
+    sine = np.sqrt((b * z - c * y) ** 2 + (c * x - a * z) ** 2 + (a * y - b * x) ** 2)
+    return np.where(
+        (a != 0) | (b != 0) | (c != 0), np.degrees(np.arctan2(sine, a * x + b * y + c * z)), np.nan
+    )
 
 
 def scaled_error(truth: Array, estimate: Array, mask: Mask | None = None) -> Array:
     """The RMS error at each pixel after one fitted scale, over the truth's RMS. NaN where masked."""
+    errors, whole_mask = np.full(truth.shape[:2], np.nan), mask
     truth, estimate, mask = _prepared(truth, estimate, mask)
     residual = truth - _fitted_scale(truth, estimate) * estimate
     energy = np.vdot(truth, truth) / np.count_nonzero(mask)
-    return np.where(mask, np.sqrt(_dot(residual, residual) / (energy or 1)), np.nan)
+    errors[_around(whole_mask, errors.shape)] = np.where(
+        mask, np.sqrt(_dot(residual, residual) / (energy or 1)), np.nan
+    )
+    return errors
 
 
 METRICS: dict[str, Metric] = {
@@ -132,7 +157,7 @@ METRICS: dict[str, Metric] = {
 def _prepared(
     truth: Array, estimate: Array, mask: Mask | None, channels: int = 1
 ) -> tuple[Array, Array, Mask]:
-    """Float64 copies with equally many channels, zero outside the mask."""
+    """Float64 copies with equally many channels, zero outside the mask, of the part `_around` it."""
     mask = np.ones(truth.shape[:2], bool) if mask is None else np.asarray(mask, bool)
     for name, shape in (("estimate", estimate.shape[:2]), ("mask", mask.shape)):
         if shape != truth.shape[:2]:
@@ -141,13 +166,30 @@ def _prepared(
             )
     if not mask.any():
         raise InputError("The mask leaves no pixel to score.")
+    box = _around(mask, mask.shape)
+    truth, estimate, mask = truth[box], estimate[box], np.ascontiguousarray(mask[box])
     shape = (*mask.shape, max(channels, *(np.atleast_3d(layer).shape[2] for layer in (truth, estimate))))
     layers = np.zeros(shape), np.zeros(shape)
     for name, layer, given in zip(("truth", "estimate"), layers, (truth, estimate), strict=True):
-        np.copyto(layer, np.atleast_3d(given), where=mask[..., None])
+        cv2.copyTo(
+            np.broadcast_to(np.atleast_3d(given), shape).astype(float, order="C"), mask.view(np.uint8), layer
+        )
         if not np.isfinite(layer).all():
             raise InputError(f"The {name} holds NaN or infinite values.", "Replace them or mask them out.")
     return *layers, mask
+
+
+def _around(mask: Mask | None, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """All that any window over a masked pixel sees, starting where one of Grosse's does."""
+    left, top, width, height = (
+        (0, 0, *shape[1::-1]) if mask is None else cv2.boundingRect(np.asarray(mask, bool).view(np.uint8))
+    )
+    step = GROSSE_WINDOW // 2
+    down, across = (
+        slice(max(start // step - 1, 0) * step, start + length + GROSSE_WINDOW)
+        for start, length in ((top, height), (left, width))
+    )
+    return down, across
 
 
 def _dot(first: Array, second: Array) -> Array:
@@ -188,7 +230,13 @@ def _window_sums(plane: Array) -> Array:
     """Sums over the whole windows that start at every multiple of half a window."""
     step = GROSSE_WINDOW // 2
     rows, columns = (length // step for length in plane.shape)
-    cells = plane[: rows * step, : columns * step].reshape(rows, step, columns, step).sum(axis=(1, 3))
+    cells = (
+        plane[: rows * step, : columns * step]
+        .reshape(rows, step, -1)
+        .sum(axis=1)
+        .reshape(rows, columns, step)
+        .sum(axis=2)
+    )
     return np.asarray(cells[:-1, :-1] + cells[1:, :-1] + cells[:-1, 1:] + cells[1:, 1:])
 
 
@@ -207,21 +255,25 @@ def _ssim_by_scale(truth: Array, estimate: Array, mask: Mask) -> Callable[[float
 
     floor_mean, floor_spread = (0.01 * _white(truth)) ** 2, (0.03 * _white(truth)) ** 2
     true_mean, mean = local_mean(truth), local_mean(estimate)
-    product, square, true_square = 2 * true_mean * mean, mean**2, true_mean**2
-    covariance = 2 * local_mean(truth * estimate) - product
+    crossed, square, true_square = 2 * true_mean * mean, mean**2, true_mean**2
+    covariance = 2 * local_mean(truth * estimate) - crossed
     variance = local_mean(estimate**2) - square
     true_variance = local_mean(truth**2) - true_square + floor_spread
     true_square += floor_mean
-    blocks = [np.s_[start : start + 8192] for start in range(0, mean.size, 8192)]  # each stays in the cache
+    moments = (crossed, covariance, square, true_square, variance, true_variance)
+    crossed, covariance, square, true_square, variance, true_variance = (
+        each.astype(np.float32) for each in moments
+    )
+    blocks = [np.s_[start : start + 16384] for start in range(0, mean.size, 16384)]  # each stays in the cache
 
     @cache
     def similarity(scale: float) -> float:
         total = sum(
-            np.sum(
-                (scale * product[at] + floor_mean)
+            cv2.sumElems(
+                (scale * crossed[at] + floor_mean)
                 * (scale * covariance[at] + floor_spread)
                 / ((scale**2 * square[at] + true_square[at]) * (scale**2 * variance[at] + true_variance[at]))
-            )
+            )[0]
             for at in blocks
         )
         return float(total / mean.size)

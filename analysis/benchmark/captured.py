@@ -30,6 +30,7 @@ from analysis.products.report.figures import display_matrix
 from analysis.progress import Progress, silent
 from analysis.remedies import Argument, Task, Text
 from analysis.truth import Truth, load_truth
+from analysis.truth.binned import BinnedLayers
 from analysis.truth.build import has_truth_passes
 from analysis.truth.depth import dense_depth
 from analysis.truth.sources import require_sound_records
@@ -45,8 +46,8 @@ _TABLE_1 = (
     ("illumination (angular, degrees)", ILLUMINATION, "angular"),
 )
 
-Reader = Callable[[str, str], Array]
-"""A condition's layer, its `mask` or the scene's `objects`, by name."""
+Reader = Callable[[str, str, int], Array]
+"""A condition's layer, its `mask` or the scene's `objects`, by name, and no smaller than needed for a longer side."""
 
 
 @dataclass(frozen=True)
@@ -162,17 +163,20 @@ class _StoredReader:
 
     def __init__(self, truth: Truth) -> None:
         self._truth = truth
-        self._last: dict[str, Any] = {}
+        self._last: dict[tuple[str, int], Any] = {}
 
-    def __call__(self, condition: str, layer: str) -> Array:
+    def __call__(self, condition: str, layer: str, side_px: int) -> Array:
+        truth, key = self._truth, (condition, side_px)
+        if key not in self._last:
+            step = max(truth.shape) // side_px // 2 * 2
+            self._last = {key: BinnedLayers(truth[condition], step) if step > 2 else truth[condition]}
+        layers = self._last[key]
         if layer == "objects":
-            return self._truth.objects
-        if condition not in self._last:
-            self._last = {condition: self._truth[condition]}
-        return np.asarray(getattr(self._last[condition], layer))
+            return layers.wholly(truth.objects) if isinstance(layers, BinnedLayers) else truth.objects
+        return np.asarray(getattr(layers, layer))
 
 
-def _read_exported(folder: Path, condition: str, layer: str) -> Array:
+def _read_exported(folder: Path, condition: str, layer: str, side_px: int) -> Array:
     if layer == "objects":
         return images.read_mask(folder / "objects.png")
     if layer == "mask":
@@ -221,11 +225,16 @@ def _cases(scene: _Scene) -> Iterator[Case]:
                     partial(images.read_depth, scene.depth) if scene.depth else None,
                     lightings,
                     scene.to_srgb,
+                    reads_reduced=True,
                 )
 
 
-def _sample(read: Reader, condition: str, source: str) -> Sample:
+def _sample(reader: Reader, condition: str, source: str, side_px: int) -> Sample:
     """Image, reflectance and shading are each exposed so that 1 is white, as the sRGB metrics assume."""
+
+    def read(condition: str, layer: str) -> Array:
+        return reader(condition, layer, side_px)
+
     # Color over gray is reflectance only on what was painted gray: it would make the black tent gray too.
     mask = read(condition, "mask") & read(condition, "objects")
     truth = {layer: exposed(read(condition, layer), mask) for layer in LAYERS}

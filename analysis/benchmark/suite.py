@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
+
 from analysis.arrays import Array, Image, Plane
 from analysis.decompose.method import Inputs, require_size
 from analysis.decompose.resample import resized
@@ -46,23 +48,29 @@ class Case:
     scene: str
     """Cases of one scene are not independent, so the bootstrap draws them together."""
 
-    read: Callable[[], Sample]
+    read: Callable[..., Sample]
     stamp: str
     """Changes when the data does."""
 
     group: str = ""
     read_depth: Callable[[], Plane] | None = None
-    read_lightings: tuple[Callable[[], Image], ...] = ()
+    read_lightings: tuple[Callable[..., Image], ...] = ()
     to_srgb: Array | None = None
     """3x3. With it, methods are handed white-balanced linear sRGB, and their layers are turned back."""
+
+    reads_reduced: bool = False
+    """Whether `read` and `read_lightings` take the longer side that is wanted, and may then give less than all."""
 
     def offers(self, need: str | None) -> bool:
         """Focal stacks are simulated from depth, as in Saini et al."""
         return need is None or bool(self.read_lightings if need == "lightings" else self.read_depth)
 
     def load(self, side_px: int, lightings: bool) -> Sample:
-        sample = self.read()
+        size = (side_px,) * self.reads_reduced
+        sample = self.read(*size)
         depth = self.read_depth() if self.read_depth else None
+        if depth is not None and size:
+            depth = cv2.resize(depth, sample.inputs.image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         for name, array in {**sample.truth, "mask": sample.inputs.mask, "depth": depth}.items():
             if array is not None:
                 require_size(f"Its {name}", array, sample.inputs.image)
@@ -72,7 +80,7 @@ class Case:
             return sample
         if (key := (self.scene, self.stamp, shape)) not in _last_lightings:
             _last_lightings.clear()
-            _last_lightings[key] = [resized(read(), shape) for read in self.read_lightings]
+            _last_lightings[key] = [resized(read(*size), shape) for read in self.read_lightings]
         return replace(sample, inputs=replace(sample.inputs, lightings=_last_lightings[key]))
 
 

@@ -51,7 +51,12 @@ class Trials:
         inputs, truth = self.sample.inputs, self.sample.truth
         self.to_srgb = case.to_srgb
         self.inputs = inputs if case.to_srgb is None else _in_srgb(inputs, case.to_srgb)
-        picture = np.hstack([shown(layer, inputs.mask, TILE_PX) for layer in (*truth.values(), inputs.image)])
+        self._tile_mask = (
+            None if inputs.mask is None else preview.shrink(inputs.mask.astype(np.float32), TILE_PX) > 0
+        )
+        self._tile_truth = {name: self._tile(layer) for name, layer in truth.items()}
+        tiles = (*self._tile_truth.values(), self._tile(inputs.image))
+        picture = np.hstack([shown(tile, self._tile_mask, TILE_PX) for tile in tiles])
         slot.save_truth(picture, truth, inputs.mask)
 
     def run(self, entrant: Entrant) -> tuple[Outcome, Array, dict[str, Array]]:
@@ -79,16 +84,23 @@ class Trials:
         layers = {layer: getattr(result, layer) for layer in LAYERS}
         return outcome, self._picture(layers), layers
 
+    def _tile(self, layer: Array) -> Array:
+        mask = self.sample.inputs.mask
+        return preview.shrink(
+            layer if mask is None else cv2.copyTo(layer, np.ascontiguousarray(mask).view(np.uint8)), TILE_PX
+        )
+
     def _picture(self, layers: dict[str, Array]) -> Array:
         """Both layers, then an error map for each true layer."""
-        mask = self.sample.inputs.mask
+        mask, truths = self._tile_mask, self._tile_truth
+        layers = {name: self._tile(layer) for name, layer in layers.items()}
         tiles = [shown(layer, mask, TILE_PX) for layer in layers.values()]
-        for name, truth in self.sample.truth.items():
+        for name, truth in truths.items():
             if name == ILLUMINATION:
                 error = metrics.angles_deg(truth, layers["shading"], mask) / FULL_SCALE_DEG
             else:
                 error = metrics.scaled_error(truth, layers[name], mask)
-            tiles.append(preview.heat_map(preview.shrink(error, TILE_PX), 0, 1))
+            tiles.append(preview.heat_map(error, 0, 1))
         return np.hstack(tiles)
 
 
@@ -105,9 +117,12 @@ class _Watched(Inputs):
 
 
 def _misfit(result: Decomposition, inputs: Inputs) -> float:
-    product = np.multiply(result.reflectance, result.shading, dtype=float)
-    parts = [product] if result.residual is None else [product, result.residual]
-    return metrics.reconstruction_error(inputs.image, parts, inputs.mask)
+    chosen = np.arange(inputs.image.size // 3) if inputs.mask is None else np.flatnonzero(inputs.mask)
+    layers = (inputs.image, result.reflectance, result.shading, result.residual)
+    image, reflectance, shading, *rest = (
+        each.reshape(-1, 3).take(chosen, axis=0) for each in layers if each is not None
+    )
+    return metrics.reconstruction_error(image, [np.multiply(reflectance, shading, dtype=float), *rest])
 
 
 def _in_srgb(inputs: Inputs, matrix: Array) -> Inputs:

@@ -9,7 +9,8 @@ from analysis.decompose.chroma import blurred
 NODES = 13
 NODE_SPACING = 0.3
 SPAN_PX = 2
-STRIDE_PX = 4
+LEAST_STRIDE_PX = 4
+ENOUGH_SAMPLES = 10_000
 SMOOTHNESS = 1e-4
 RIDGE = 2e-4
 OUTLIER = 0.2
@@ -23,7 +24,8 @@ def fitted_brightness(log_image: Plane, chroma: Array, weight: Plane) -> Plane:
     Shading seldom changes just where colour does, so a step that recurs between two colours is reflectance.
     """
     place = np.clip(chroma / np.float32(NODE_SPACING) + NODES // 2, 0, NODES - 1)
-    near, far, every = np.s_[:-SPAN_PX:STRIDE_PX], np.s_[SPAN_PX::STRIDE_PX], np.s_[::STRIDE_PX]
+    stride = max(LEAST_STRIDE_PX, int((log_image.size / ENOUGH_SAMPLES) ** 0.5))
+    near, far, every = np.s_[:-SPAN_PX:stride], np.s_[SPAN_PX::stride], np.s_[::stride]
     pairs = (((every, near), (every, far)), ((near, every), (far, every)))
     weights = np.concatenate([np.minimum(weight[p], weight[q]).ravel() ** 2 for p, q in pairs])
     steps = np.concatenate([(log_image[q] - log_image[p]).ravel() for p, q in pairs])

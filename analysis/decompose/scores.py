@@ -27,7 +27,7 @@ def scores(
     judgements: Judgements | None = None,
 ) -> dict[str, float]:
     """By `layer/metric`, for each such pair in `measures`. The true layers are linear, with white at 1."""
-    found = {}
+    found, encoded = {}, dict[str, tuple[Array, Array]]()
     for layer, metric in measures:
         if metric == "whdr":
             if judgements and len(judgements.weights):
@@ -35,7 +35,9 @@ def scores(
             continue
         true, estimate = truth[layer], result.reflectance if layer == "reflectance" else result.shading
         if metric in DISPLAY_METRICS:
-            true, estimate = srgb.encode(true), srgb.encode(_exposed_like(true, estimate, mask))
+            if layer not in encoded:
+                encoded[layer] = _encoded(true, estimate, mask)
+            true, estimate = encoded[layer]
         found[f"{layer}/{metric}"] = METRICS[metric](true, estimate, mask)
         if all(f"{each}/{metric}" in found for each in LAYERS):
             found[f"{AVERAGE}/{metric}"] = sum(found[f"{each}/{metric}"] for each in LAYERS) / 2
@@ -50,10 +52,18 @@ def exposed(layer: Array, mask: Mask) -> Array:
     return np.asarray(np.maximum(layer, 0) / (preview.white_point(valid[None]) if valid.size else 1))
 
 
-def _exposed_like(truth: Array, estimate: Array, mask: Mask | None) -> Array:
-    """The sRGB curve is no pure power, so a layer on a far-off scale would be scored for its scale."""
-    true_white, white = (
-        preview.white_point(layer if mask is None else layer[mask][None]) for layer in (truth, estimate)
+def _encoded(truth: Array, estimate: Array, mask: Mask | None) -> tuple[Array, Array]:
+    """The sRGB curve is no pure power, so a layer on a far-off scale is first brought to the truth's."""
+    chosen = None if mask is None else np.flatnonzero(mask)
+    true, own = (
+        layer if chosen is None else layer.reshape(-1, 3).take(chosen, axis=0)[None]
+        for layer in (truth, estimate)
     )
-    ratio = true_white / white
-    return estimate if 1 / MAX_EXPOSURE_RATIO <= ratio <= MAX_EXPOSURE_RATIO else estimate * np.float32(ratio)
+    ratio = preview.white_point(true) / preview.white_point(own)
+    if not 1 / MAX_EXPOSURE_RATIO <= ratio <= MAX_EXPOSURE_RATIO:
+        own = own * np.float32(ratio)
+    if chosen is None:
+        return srgb.encode(true), srgb.encode(own)
+    layers = np.zeros((2, truth.size // 3, 3), np.float32)
+    layers[:, chosen] = srgb.encode(np.vstack([true, own]))
+    return layers[0].reshape(truth.shape), layers[1].reshape(truth.shape)

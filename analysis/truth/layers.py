@@ -33,6 +33,14 @@ def resized(mask: Mask, shape: tuple[int, ...]) -> Mask:
     )
 
 
+def light_colours(shading: Image, valid: Mask, gray_paint_rgb: tuple[float, ...]) -> Image:
+    light = cv2.transform(np.maximum(shading, 0), np.diag(1 / np.array(gray_paint_rgb)))
+    length = cv2.sqrt(cv2.transform(cv2.multiply(light, light), np.ones((1, 3))))
+    seen = valid[..., 0] | valid[..., 1] | valid[..., 2]
+    light *= np.divide(1, length, out=np.zeros_like(length), where=seen)[..., None]
+    return np.asarray(light)
+
+
 @dataclass(frozen=True)
 class Layers:
     """One condition, in linear camera RGB on its gray shot's exposure scale. Each array is made on first use."""
@@ -65,13 +73,7 @@ class Layers:
     @cached_property
     def illumination(self) -> Image:
         """The light's colour as a unit vector, without the gray paint's tint; 0 where no channel is valid."""
-        light = np.maximum(self.shading, 0)
-        light = cv2.transform(light, np.diag(1 / np.array(self.options.gray_paint_rgb)))
-        length = cv2.sqrt(cv2.transform(cv2.multiply(light, light), np.ones((1, 3))))
-        valid = self.shading_valid
-        seen = valid[..., 0] | valid[..., 1] | valid[..., 2]
-        light *= np.divide(1, length, out=np.zeros_like(length), where=seen)[..., None]
-        return np.asarray(light)
+        return light_colours(self.shading, self.shading_valid, self.options.gray_paint_rgb)
 
     @cached_property
     def specular(self) -> Image | None:
@@ -86,15 +88,15 @@ class Layers:
     @cached_property
     def shading_valid(self) -> Mask:
         """(rows, columns, 3)."""
-        return (self.shading > self._floors[0]) & ~self.repaired.untrusted_shading(self.name)
+        return (self.shading > self.floors[0]) & ~self.repaired.untrusted_shading(self.name)
 
     @cached_property
     def valid(self) -> Mask:
         """(rows, columns, 3): the channels in which reflectance can be trusted."""
-        valid = self.shading_valid & (self.shading * self.reflectance > self._floors[1])
+        valid = self.shading_valid & (self.shading * self.reflectance > self.floors[1])
         valid &= ~self.repaired.untrusted_paint(self.name)
-        if self._unmended is not None:
-            valid &= ~resized(self._unmended, valid.shape)[..., None]
+        if self.unmended is not None:
+            valid &= ~resized(self.unmended, valid.shape)[..., None]
         return np.asarray(valid)
 
     @cached_property
@@ -111,8 +113,8 @@ class Layers:
     @cached_property
     def reduced_valid(self) -> Mask:
         """As `valid`, but blind to single clipped samples."""
-        valid = (self.reduced.shading > self._floors[0]) & (self.reduced.diffuse > self._floors[1])
-        return np.asarray(valid if self._unmended is None else valid & ~self._unmended[..., None])
+        valid = (self.reduced.shading > self.floors[0]) & (self.reduced.diffuse > self.floors[1])
+        return np.asarray(valid if self.unmended is None else valid & ~self.unmended[..., None])
 
     def noise(self, shading: Image, reflectance: Image) -> Array:
         """The variance of `shading * reflectance` that comes from the two shots' noise."""
@@ -123,7 +125,7 @@ class Layers:
         ).variance(shading)
 
     @cached_property
-    def _floors(self) -> tuple[np.float32, np.float32]:
+    def floors(self) -> tuple[np.float32, np.float32]:
         """The weakest shading, and diffuse light, that count."""
         diffuse = self.repaired.color[self.name].record.weakest(LEAST_DIFFUSE_SNR) / self.record.color_gain
         return np.float32(self.repaired.gray[self.name].record.weakest(self.options.min_snr)), np.float32(
@@ -131,7 +133,7 @@ class Layers:
         )
 
     @cached_property
-    def _unmended(self) -> Mask | None:
+    def unmended(self) -> Mask | None:
         corrections = self.repaired.corrections
         motions = [
             corrections.conditions[self.name].motion,

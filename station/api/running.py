@@ -88,9 +88,14 @@ class Running(Capturing, Keeping, Publishing):
         conditions = self._to_retake(name, pass_, operator) if retake else None
         self._run_sweep(name, pass_, conditions, retake, operator, warm_up=True)
         failures = self.check(name, progress=operator.progress).verdict.failures_of(pass_)
-        if not failures or not all(each.check in _PASSING_TROUBLE and each.retake for each in failures):
-            return [step]
-        if any(each.retake and each.retake.pass_ != pass_ for each in failures):
+        checks = {each.check for each in failures} - {
+            "filters"
+        }  # which one shot under the wrong light also trips
+        if (
+            not checks
+            or checks - _PASSING_TROUBLE
+            or any(each.retake and each.retake.pass_ != pass_ for each in failures)
+        ):
             return [step]
         conditions = self._to_retake(name, pass_, operator)
         self._run_sweep(name, pass_, conditions, True, _Confirmed(operator), warm_up=False)

@@ -101,9 +101,7 @@ def test_an_object_gets_a_window():
 
 def test_rgbf_keeps_a_charts_black_in_reflectance_which_the_papers_energy_does_not(real_data):
     case = next(scoreboard.chart())
-    inputs = Inputs(
-        reduced(Inputs(images.read_image(case.image)), 150_000).image, focus=np.full((1, 1, 2), 0.5)
-    )
+    inputs = Inputs(reduced(Inputs(images.read_image(case.image))).image, focus=np.full((1, 1, 2), 0.5))
     ours, papers = (
         case.scores(found.reflectance, found.shading)["chart ratio"]
         for found in (rgbf(inputs), rgbf(inputs, anchor_weight=1e-5))

@@ -86,7 +86,7 @@ class Canvas:
 
 @dataclass(frozen=True)
 class ExportedLayers:
-    """Diffuse and original are made from the other layers as they are written, so that they still add up."""
+    """Diffuse and specular are made from the other layers as they are written, so that they still add up."""
 
     layers: Layers
     canvas: Canvas
@@ -113,13 +113,17 @@ class ExportedLayers:
         return self.canvas.rounded(self.canvas.directions(self.layers.illumination), self._noise)
 
     @cached_property
-    def specular(self) -> Image:
+    def original(self) -> Image:
         assert self.layers.specular is not None
-        return self.canvas.rounded(self.canvas.averaged(self.layers.specular), self._noise, floored=True)
+        return self._light(self.diffuse + self.canvas.averaged(self.layers.specular))
 
     @property
-    def original(self) -> Image:
-        return self._light(self.diffuse + self.specular)
+    def specular(self) -> Image:
+        """Its noise is that of the light beneath it, and so are its steps."""
+        if self.canvas.form.exact:
+            assert self.layers.specular is not None
+            return self.canvas.averaged(self.layers.specular)
+        return self.original - self.diffuse
 
     @property
     def mask(self) -> Mask:

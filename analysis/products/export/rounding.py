@@ -14,6 +14,8 @@ _MANTISSA_BITS, _FEWEST_BITS = 23, 7
 _BRIGHT = 0.25
 """Where metering puts the gray paint's brightest part. Anything darker is noisier for its level."""
 _FLOAT = 3
+_SIGNED_SHARE = 0.1
+"""Values that scatter about 0 pack better as they are than as differences."""
 
 
 def bits_for(noise: NoiseModel) -> int:
@@ -50,8 +52,8 @@ def write_packed(path: Path, values: Array) -> None:
             np.ascontiguousarray(values).view(np.int32),
             photometric="rgb" if values.ndim == 3 else "minisblack",
             compression="zlib",
-            compressionargs={"level": 2},
-            predictor="horizontal",
+            compressionargs={"level": 4},
+            predictor="horizontal" if np.mean(values[::8] < 0) < _SIGNED_SHARE else None,
             metadata=None,
             maxworkers=1,
         )

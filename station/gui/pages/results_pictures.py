@@ -85,7 +85,9 @@ class PictureTab(QWidget):
 class LayersTab(PictureTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.toggles = {name: button(name, self._toggled, tip="Show or hide this layer") for name in LAYERS}
+        self.toggles = {
+            name: button(name, self._toggled, "segment", "Show or hide this layer") for name in LAYERS
+        }
         shown = str(workspace.memory.value(_LAYERS_KEY, " ".join(LAYERS[:6]))).split()
         for name, toggle in self.toggles.items():
             toggle.setCheckable(True)

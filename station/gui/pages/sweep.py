@@ -227,7 +227,9 @@ class SweepPage(Page):
         if (status := self.workspace.status) is None or self.run.job:
             return
         pass_, start = status.next_step.pass_, partial(self.run.run_the_rest, status.name)
-        if pass_ and self._viewed != (status.name, pass_):  # so that the grid is that pass's
+        if pass_ and (
+            self.view is None or self._viewed != (status.name, pass_)
+        ):  # so that the grid is that pass's
             self._once_viewed = self._run_the_rest
             self.pass_.select(pass_)
             self._present_if_current()
