@@ -100,7 +100,7 @@ class TruthOptions(BaseModel):
 class Publication(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    title: str = Field("", description="Of the published dataset. Empty is the name of its folder.")
+    title: str = Field("", description="Of the published dataset.")
     authors: tuple[str, ...] = Field((), description='Each a person as "Family, Given", or a group\'s name.')
     licence: str = Field("", description="An SPDX identifier, such as CC-BY-4.0.")
     test_share: float = Field(

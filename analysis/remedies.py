@@ -129,7 +129,7 @@ class Text(str):
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
         from analysis.stored_text import SCHEMA  # pydantic takes longer to load than the whole of `--help`
 
-        return SCHEMA
+        return dict(SCHEMA)  # an annotation writes into the one that it is given
 
 
 def parts_of(message: str | Reference) -> tuple[str | Reference, ...]:

@@ -47,7 +47,7 @@ class UnluckyOperator(Operator):
         station.sweep(scene, pass_, operator=self, check=False, override="a trial")
 
     def notify(self, event):
-        if isinstance(event, Planned):
+        if isinstance(event, Planned) and not self.steps:
             self.steps = [step for step in event.missing if step.condition != TWO_WHEELS.dark]
 
     def checkpoint(self):

@@ -67,7 +67,7 @@ def small_photographs(work):
     slices = sorted((DATA / "focal_stacks" / "pcb").glob("slice_*"))
     peer = run(*ENFUSE, "-o", work / "peer.tif", *slices)
     ours = run(STATION, "fuse", *slices, "--no-align", "-o", work / "ours.tif")
-    compare_cpu("`fuse --no-align`, 3 MP x 7 JPEG", ours, peer.cpu_s, "enfuse")
+    compare_cpu("`fuse --no-align`, 3 MP x 7 JPEG", ours, peer.cpu_s, "enfuse", 4)
 
 
 def main(stacks=None):

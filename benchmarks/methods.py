@@ -60,6 +60,17 @@ def accuracy(scratch):
         means = [(mean(method, name), digits) for name, (_, _, digits) in HEADLINES.items()]
         line(f"`{method}`", *("" if value is None else f"{value:.{digits}f}" for value, digits in means))
     scores = {(r.method, r.case): r.outcome.scores for r in reports["mit_intrinsic"].results}
+    for method, score, most in (("sirfs", "shading/whole-mse", 0.8), ("serra", "average/grosse-lmse", 1)):
+        ours, retinex = (
+            np.mean([each[score] for (name, _), each in scores.items() if name == wanted])
+            for wanted in (method, "color-retinex")
+        )
+        row(
+            f"`{method}` on MIT, {score}",
+            f"{ours / retinex:.2f}x colour Retinex",
+            f"{most}x",
+            ours <= most * retinex,
+        )
     gap = max(
         abs(
             scores[REFERENCES[each["method"]], each["object"]]["average/grosse-lmse"] / float(each["score"])

@@ -58,6 +58,9 @@ def tree(folder):
     }
 
 
+COVERS = {"manifest.json", "README.md", "CITATION.cff", "splits.json", "load.py", "index.html"}
+
+
 def manifest_of(out):
     return json.loads((out / "manifest.json").read_text())
 
@@ -71,7 +74,7 @@ def assert_honest(out):
         manifest = manifest_of(out)
         listed = {name: sha for scene in manifest["scenes"].values() for name, sha in scene["sha256"].items()}
         assert listed.items() <= found.items()
-        assert found.keys() <= {*listed, *manifest["unfinished"], "manifest.json", "README.md"}
+        assert found.keys() <= {*listed, *manifest["unfinished"], *COVERS}
 
 
 def afresh(station, scratch, *, joint=False, **options):

@@ -101,6 +101,16 @@ class Publishing(Base):
             save_outlines(found, labels, names, before.shape, approved=approved)
         self.truth(scene, joint=before.record.joint, override=before.record.override, progress=progress)
 
+    def approve(self, scene: str, *, undo: bool = False, progress: Progress = silent) -> None:
+        """Vouch for the mask as it is now, or with `undo` take that back.
+
+        >>> station.approve("vase")
+        >>> station.objects("vase").approved
+        True
+        """
+        found = self.objects(scene, progress=progress)
+        self.set_objects(scene, found.labels, found.names, approved=not undo, progress=progress)
+
     def try_methods(
         self,
         scene: str,

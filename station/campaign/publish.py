@@ -10,6 +10,7 @@ from analysis.errors import AnalysisError, FileError, InputError, QualityError
 from analysis.options import Publication, TruthOptions
 from analysis.products.build import Built, build_products
 from analysis.products.export.contents import Contents, export_key, form_of
+from analysis.products.export.covers import split_scenes
 from analysis.products.export.manifest import ExportedScene, Form
 from analysis.products.export.write import Export, earlier_manifest, open_export
 from analysis.products.report.page import write_index
@@ -124,7 +125,11 @@ def export_truths(
             if scene.name in before and before[scene.name].fitted_jointly:
                 recall_joint(scene)
         present = {scene.name for scene in ready}
+        begun = sorted((scene.begun_utc, scene.name) for scene in dataset.scenes() if scene.begun_utc)
+        splits = split_scenes([name for _, name in begun], about)
         export.withdraw(before.keys() - present)
+        if before.keys() - present:  # what follows may be refused
+            export.describe(about, splits)
         asked, notes = _asked_for(dataset, name, form, override, progress)
         names = [each.truth.scene.name for each in asked]
         for each in asked:
@@ -134,12 +139,6 @@ def export_truths(
         export.withdraw(
             (present - set(names)) if name is None else [n for n, each in others.items() if not each]
         )
-        splits = {
-            scene.name: next(
-                (before[n].split for n in (scene.name, *scene.former_names) if n in before), None
-            )
-            for scene in ready
-        }
         export.update([*asked, *renewed], splits, progress)
         export.describe(about, splits)
         notes += [f"{each.truth.scene.name} had changed, and was brought up to date too." for each in renewed]

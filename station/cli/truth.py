@@ -44,10 +44,8 @@ def approve(
     """Vouch for a scene's mask of the objects, as it is now."""
     from station.api import Station
 
-    station = Station(folder)
     with progress_bar() as progress:
-        found = station.objects(scene, progress=progress)
-        station.set_objects(scene, found.labels, found.names, approved=not undo, progress=progress)
+        Station(folder).approve(scene, undo=undo, progress=progress)
     print(f"The mask of {scene} is {'no longer ' * undo}approved.")
 
 

@@ -47,7 +47,7 @@ def test_a_dataset_and_its_export_give_the_same_tables(tiny, cli, tmp_path):
     with pytest.raises(InputError, match="no ground truth yet"):
         open_suite(tiny.folder)
     tiny.truth()
-    tiny.export(tmp_path / "export")
+    tiny.export(tmp_path / "export", exact=True)
     printed = [
         cli("bench", data, "-o", tmp_path / "out", "--methods", "default").out.splitlines()
         for data in (tiny.folder, tmp_path / "export")

@@ -127,7 +127,9 @@ def test_plugs_exchanged_between_the_passes_are_refused(lamps):
     lamps.sweep("vase", "gray", yes=True)
     simulator = simulated_rig(lamps.folder, lamps.settings)
     swapped = {f"lamps.{name}": SimLamp(simulator, other) for name, other in zip("abcd", "abdc", strict=True)}
-    with pytest.raises(DeviceError, match="c lights the scene as d did before"):
+    with pytest.raises(
+        DeviceError, match=r"c lights the scene as d did before|d lights the scene as c did before"
+    ):
         lamps.sweep("vase", "color", yes=True, devices=swapped)
 
 

@@ -94,7 +94,9 @@ def test_the_form_holds_every_setting(qtbot):
     form = SettingsForm()
     form.load(Settings(), keep_edits=False)
     expected = {key for key in keys(Settings().model_dump()) if not key.startswith("simulator.")}
-    assert set(form.editors) == {key for key in expected if not key.endswith((".witnesses", ".options"))}
+    assert set(form.editors) == {
+        key for key in expected if not key.endswith((".witnesses", ".spheres", ".cards", ".options"))
+    }
     assert all(
         editor.widget.toolTip()
         for editor in form.editors.values()
@@ -172,6 +174,7 @@ def test_folders_that_cannot_be_read_say_why(pilot, launch, make_station, tmp_pa
     pilot.read("is not valid TOML")
     for name in pilot.window.view.pages:
         pilot.click(name.capitalize())
+    pilot.click("Rig")
     path.write_text(sound)
     pilot.click("Read it again")
     pilot.read("The rig is ready")
@@ -197,6 +200,7 @@ def test_every_screen_fits_a_small_laptop_and_the_layout_is_remembered(launch, g
         assert needed.width() <= 1300 and needed.height() <= 660, name
         areas = [area for area in pilot.page.findChildren(QScrollArea) if area.isVisible()]
         assert not any(area.horizontalScrollBar().maximum() for area in areas), name
+    pilot.click("Rig")
     pilot.page.findChild(QSplitter).moveSplitter(700, 1)
     sizes = pilot.page.findChild(QSplitter).sizes()
     pilot.window.close()

@@ -51,7 +51,7 @@ def test_a_scene_from_the_start_screen_to_its_export(pilot, tmp_path):
     pilot.click("Close")
     truth = load_truth(scene)["OB"]
     np.testing.assert_allclose(
-        images.read_image(tmp_path / "published/vase/OB/reflectance.tif"), truth.reflectance
+        images.read_image(tmp_path / "published/vase/OB/reflectance.tif"), truth.reflectance, 2**-8
     )
     assert not scene.record.overrides
     _look_at_the_results(pilot, truth)

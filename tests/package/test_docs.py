@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from docs import reference
 from station.cli.app import app
 from station.settings.schema import Settings
 
@@ -59,6 +60,10 @@ def test_the_files_that_the_architecture_names_exist():
         r"`((?:station|drivers|analysis|tests)/[\w/.]*)`", (ROOT / "docs/architecture.md").read_text()
     )
     assert len(named) > 20 and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_reference_is_up_to_date():
+    assert reference.PAGE.read_text() == reference.text(), "run python -m docs.reference"
 
 
 def commands(group, words=()):

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 import typer
+from pydantic import TypeAdapter
 
 from analysis.errors import QualityError
 from analysis.quality.findings import Finding, Subject, then_retake, with_retakes
 from analysis.remedies import Argument, Task, Text
+from analysis.stored_text import TextStoredAsWords
 from drivers.errors import DeviceError, DeviceSetting
 from station.cli.app import app
 from station.cli.words import command_of, wording, words
@@ -91,6 +93,7 @@ def test_every_argument_that_a_message_names_has_a_flag():
 
 
 def test_each_face_words_a_stored_finding_in_its_own_way():
+    TypeAdapter(TextStoredAsWords)  # which must not change how others are stored
     found = Subject("drift", "color", ("OB",)).found("fail", "It drifted.", then_retake("Let it warm up"))
     stored = Finding.model_validate_json(with_retakes([found])[0].model_dump_json())
     remedy = pickle.loads(pickle.dumps(QualityError("Failed.", stored.remedy))).remedy

@@ -45,7 +45,9 @@ def test_a_color_pass_alone_is_exported_and_scored_as_estimated(station, cli, tm
     assert np.median(np.abs(layers["reflectance"] / exact.reflectance[at] - 1)) < 0.05
     assert measured.albedo_error(layers["shading"], exact.gray[at]) < 0.04
     np.testing.assert_allclose(layers["shading"] * layers["reflectance"], layers["diffuse"], rtol=2e-3)
-    assert np.median(np.abs(images.read_depth(out / "vase/depth.tif") / exact.depth_mm - 1)[at]) < 0.15
+    ratios = (images.read_depth(out / "vase/depth.tif") / exact.depth_mm)[at]
+    scale = np.median(ratios)  # that of the focal length, which two small spheres give only roughly
+    assert abs(scale - 1) < 0.25 and np.median(np.abs(ratios / scale - 1)) < 0.03
     objects = images.read_mask(out / "vase/objects.png")
     assert (objects & exact.objects).sum() > 0.7 * (objects | exact.objects).sum()
     assert json.loads((out / "manifest.json").read_text())["scenes"]["vase"]["estimated"]

@@ -199,10 +199,10 @@ def test_a_nudge_in_mid_pass_marks_every_condition_after_it(small, pass_):
 
 def test_two_frames_that_disagree_cannot_outvote_each_other(tiny):
     tiny.change_settings({"depth.driver": "none"})
-    sleeve = Mishap("", "gray", 0.25, lambda faults, _: replace(faults, outlier_every=1))
-    operator = UnluckyOperator(rig_of(tiny), Faults(), [sleeve])
-    operator.sweep(tiny, "vase", "gray")
-    assert failed(tiny.check("vase").verdict, "outlier-frame") == {operator.steps[1].condition}
+    set_faults(tiny, outlier_every=2)
+    result = tiny.sweep("vase", "gray", yes=True)
+    assert failed(result.checked.verdict, "outlier-frame") == {"OB", "W1W2"}
+    assert len(list(result.take.folder.glob("orphans/*.dng"))) == 4  # each burst had one more chance
 
 
 def test_limits_are_settings(after_gray):

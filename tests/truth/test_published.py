@@ -68,7 +68,7 @@ def test_layers_take_a_third_of_the_space_and_are_rounded_far_below_their_noise(
     )
     assert errors.std() < 0.15 and abs(errors.mean()) < 0.01
     valid = layers.mask
-    assert np.allclose(read["diffuse"][valid], (read["shading"] * read["reflectance"])[valid], 2**-8, 0)
+    assert np.allclose(read["diffuse"][valid], (read["shading"] * read["reflectance"])[valid], 2**-10, 0)
 
 
 def test_exact_layers_are_the_truths_own(published, tmp_path):
@@ -102,7 +102,7 @@ def test_a_reduced_export_scales_every_image_and_its_camera(published, tmp_path,
         tifffile.imread(tmp_path / SCENE / f"OB/{n}.tif") for n in ("diffuse", "shading", "reflectance")
     )
     valid = images.read_mask(tmp_path / SCENE / "OB/mask.png")
-    assert valid.mean() > 0.3 and np.allclose(diffuse[valid], (shading * reflectance)[valid], 2**-8, 0)
+    assert valid.mean() > 0.3 and np.allclose(diffuse[valid], (shading * reflectance)[valid], 2**-10, 0)
     assert cli("bench", tmp_path, "-o", tmp_path / "scores", "--methods", "gray-light").code == 0
 
 
@@ -129,11 +129,11 @@ def test_a_cover_follows_the_settings_until_the_publisher_edits_it(own, tmp_path
 def test_scenes_keep_their_split_as_the_dataset_grows():
     splits = {}
     for count in range(1, 21):
-        before, splits = splits, split_scenes(map(str, range(count)), splits, Publication())
+        before, splits = splits, split_scenes(list(map(str, range(count))), Publication())
         assert before.items() <= splits.items()
         assert count == 1 or set(splits.values()) == {"train", "test"}
     assert list(splits.values()).count("test") == 5
-    assert split_scenes("ab", {"a": "test"}, Publication(test_scenes=("b",))) == {"a": "train", "b": "test"}
+    assert split_scenes(["a", "b"], Publication(test_scenes=("a",))) == {"a": "test", "b": "train"}
 
 
 def test_labels_and_approval_reach_the_export_and_lapse_with_an_edit_elsewhere(own, tmp_path, cli):

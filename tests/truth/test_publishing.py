@@ -24,7 +24,7 @@ from benchmarks.simulated import capture, new_station
 from station.api import Station
 from station.calibrate.cameras import calibrate_cameras
 from station.gui.work import scoring
-from tests.mishaps import afresh, assert_honest, damage, killed_at, manifest_of, tree
+from tests.mishaps import COVERS, afresh, assert_honest, damage, killed_at, manifest_of, tree
 
 ROOT = Path(__file__).parents[2]
 SINGLES = ["OB", "ON", "NB"]
@@ -272,7 +272,7 @@ def test_the_last_scene_and_a_named_one_leave_when_abandoned_and_the_users_files
     assert list(manifest_of(out)["scenes"]) == ["toys"]
     lab.abandon("toys")
     assert cli("export", lab.folder, out).code == 0
-    assert tree(out).keys() == {*own, "vase", "manifest.json"}
+    assert tree(out).keys() == {*own, "vase", *COVERS}
     assert all((out / name).read_text() == text for name, text in own.items())
 
 
@@ -292,7 +292,7 @@ def test_srgb_copies_come_from_the_stored_calibration_and_go_when_not_asked_for(
     stored.export(out, srgb=True)
     matrix = json.loads((stored.folder / "setups/setup-01/color.json").read_text())["matrix"]
     raw, converted = (images.read_image(out / f"café/W1W2/diffuse{end}.tif") for end in ("", "_srgb"))
-    np.testing.assert_allclose(converted, raw @ np.transpose(matrix), atol=1e-6)
+    np.testing.assert_allclose(converted, raw @ np.transpose(matrix), 2**-10, 1e-6)
     stored.export(out)
     assert not list(out.rglob("*_srgb.tif"))
 

@@ -114,7 +114,7 @@ def test_rendered_physics_with_a_lab_s_flaws(real_data, tmp_path):
         tifffile.imread(folder / f"{name}.tif") for name in ("shading", "reflectance", "diffuse")
     )
     np.testing.assert_allclose(
-        (shading * reflectance)[reflectance != 0], diffuse[reflectance != 0], rtol=1e-5
+        (shading * reflectance)[reflectance != 0], diffuse[reflectance != 0], rtol=2**-10
     )
 
 

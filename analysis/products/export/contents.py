@@ -138,7 +138,7 @@ class Contents:
 def _of_the_scene(truth: Truth, canvas: Canvas) -> Iterator[tuple[str, Source]]:
     def pooled(values: Array) -> Array:
         reference = truth[truth.lighting.reference(truth.conditions)]
-        return canvas.rounded(values, canvas.noise_of(reference.shot(reference.record.gray)), more_bits=2)
+        return canvas.rounded(values, canvas.noise_of(reference.shot(reference.record.gray)), finely=True)
 
     def slice_of(burst: Burst) -> Array:
         return canvas.slice(develop_shots(truth.scene, [burst])[0])

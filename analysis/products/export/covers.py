@@ -1,12 +1,12 @@
 """The files that describe a whole export: its README, citation, splits, loader and gallery."""
 
 import json
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
 
-from analysis import files
 from analysis.options import Publication
 from analysis.products.export.manifest import Manifest, Split
 
@@ -16,8 +16,8 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def covers(manifest: Manifest, about: Publication, folder_name: str) -> dict[str, bytes]:
-    title = about.title or folder_name
+def covers(manifest: Manifest, about: Publication) -> dict[str, bytes]:
+    title = about.title or "Intrinsic-image ground truth"
     origin = "**All of this data is simulated.**" if manifest.simulated else ""
     splits = {
         split: [name for name, scene in manifest.scenes.items() if scene.split == split]
@@ -36,18 +36,14 @@ def covers(manifest: Manifest, about: Publication, folder_name: str) -> dict[str
     return {name: text.encode(errors="replace") for name, text in texts.items()}
 
 
-def split_scenes(
-    names: Iterable[str], before: Mapping[str, Split | None], about: Publication
-) -> dict[str, Split]:
-    """A scene keeps the split that it was published in. New ones fill the test share, in an arbitrary fixed order."""
-    ordered = sorted(names, key=lambda name: files.checksum(name.encode()))
-    if about.test_scenes:
-        return {name: "test" if name in about.test_scenes else "train" for name in ordered}
-    splits = {name: split for name in ordered if (split := before.get(name))}
-    wanted = max(round(about.test_share * len(ordered)), len(ordered) > 1 and about.test_share > 0)
-    for name in ordered:
-        splits.setdefault(name, "test" if list(splits.values()).count("test") < wanted else "train")
-    return splits
+def split_scenes(names: Sequence[str], about: Publication) -> dict[str, Split]:
+    """`names` are in the order in which the scenes were begun, so that no later one moves an earlier one."""
+    share = about.test_share
+    held_out = [
+        math.floor(count * share + max(0, 1 - 2 * share) * (share > 0)) for count in range(len(names) + 1)
+    ]
+    chosen = about.test_scenes or [name for at, name in enumerate(names) if held_out[at + 1] > held_out[at]]
+    return {name: "test" if name in chosen else "train" for name in names}
 
 
 def _citation(title: str, about: Publication) -> str:

@@ -14,6 +14,9 @@ from analysis.raw.noise import NoiseModel
 from analysis.shots import Shot
 from analysis.truth.layers import Layers, ratio
 
+_FINE_BITS = 9
+"""For a layer that stands for a sum or a product of others."""
+
 
 @dataclass(frozen=True)
 class Canvas:
@@ -71,14 +74,15 @@ class Canvas:
         values: Array,
         noise: NoiseModel,
         *,
-        more_bits: int = 0,
+        level: Array | None = None,
+        finely: bool = False,
         floored: bool = False,
         spared: Mask | None = None,
     ) -> Array:
         if self.form.exact:
             return values
-        bits, floor = rounding.bits_for(noise) + more_bits, rounding.floor_for(noise) * floored
-        return rounding.rounded(values, bits, floor, spared)
+        bits = np.maximum(rounding.bits_for(noise, level), _FINE_BITS * finely)
+        return rounding.rounded(values, bits, rounding.floor_for(noise) * floored, spared)
 
     def slice(self, shot: Shot) -> Image:
         return self.rounded(self.averaged(shot.image()), self.noise_of(shot), floored=True)
@@ -86,51 +90,53 @@ class Canvas:
 
 @dataclass(frozen=True)
 class ExportedLayers:
-    """Diffuse and specular are made from the other layers as they are written, so that they still add up."""
+    """Diffuse and original are made from the other layers as they are written, so that they still add up."""
 
     layers: Layers
     canvas: Canvas
 
     @cached_property
     def shading(self) -> Image:
-        return self._light(self.canvas.averaged(self.layers.shading))
+        return self._light(self._level, level=self._level)
 
     @cached_property
     def reflectance(self) -> Image:
         canvas, layers = self.canvas, self.layers
-        if not canvas.is_reduced:
-            return canvas.rounded(layers.reflectance, self._noise)
-        return canvas.rounded(ratio(canvas.averaged(layers.diffuse), self.shading, self._valid), self._noise)
+        values = (
+            ratio(canvas.averaged(layers.diffuse), self._level, self._valid)
+            if canvas.is_reduced
+            else layers.reflectance
+        )
+        return canvas.rounded(values, self._noise, level=self._level)
 
     @cached_property
     def diffuse(self) -> Image:
-        return self._light(
-            np.where(self._valid, self.shading * self.reflectance, self.canvas.averaged(self.layers.diffuse))
+        product = np.where(
+            self._valid, self.shading * self.reflectance, self.canvas.averaged(self.layers.diffuse)
         )
+        return self._light(product, finely=True)
 
     @property
     def illumination(self) -> Image:
         return self.canvas.rounded(self.canvas.directions(self.layers.illumination), self._noise)
 
     @cached_property
-    def original(self) -> Image:
-        assert self.layers.specular is not None
-        return self._light(self.diffuse + self.canvas.averaged(self.layers.specular))
-
-    @property
     def specular(self) -> Image:
         """Its noise is that of the light beneath it, and so are its steps."""
-        if self.canvas.form.exact:
-            assert self.layers.specular is not None
-            return self.canvas.averaged(self.layers.specular)
-        return self.original - self.diffuse
+        assert self.layers.specular is not None
+        gloss, beneath = self.canvas.averaged(self.layers.specular), self._light(self.diffuse)
+        return gloss if self.canvas.form.exact else self._light(beneath + gloss) - beneath
+
+    @property
+    def original(self) -> Image:
+        return self._light(self.diffuse + self.specular, finely=True)
 
     @property
     def mask(self) -> Mask:
         return self.canvas.wholly(self.layers.mask)
 
     def in_srgb(self, name: str, matrix: Array) -> Image:
-        return self.canvas.rounded(cv2.transform(getattr(self, name), matrix), self._noise, more_bits=2)
+        return self.canvas.rounded(cv2.transform(getattr(self, name), matrix), self._noise, finely=True)
 
     @cached_property
     def _valid(self) -> Mask:
@@ -140,5 +146,11 @@ class ExportedLayers:
     def _noise(self) -> NoiseModel:
         return self.canvas.noise_of(self.layers.shot(self.layers.record.gray))
 
-    def _light(self, values: Image) -> Image:
-        return self.canvas.rounded(values, self._noise, floored=True, spared=self._valid)
+    @cached_property
+    def _level(self) -> Image:
+        return self.canvas.averaged(self.layers.shading)
+
+    def _light(self, values: Image, level: Image | None = None, finely: bool = False) -> Image:
+        return self.canvas.rounded(
+            values, self._noise, level=level, finely=finely, floored=True, spared=self._valid
+        )

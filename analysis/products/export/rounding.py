@@ -10,7 +10,7 @@ from analysis import files
 from analysis.arrays import Array, Mask
 from analysis.raw.noise import NoiseModel
 
-_MANTISSA_BITS, _FEWEST_BITS = 23, 7
+_MANTISSA_BITS, _FEWEST_BITS, _MOST_BITS = 23, 7, 16
 _BRIGHT = 0.25
 """Where metering puts the gray paint's brightest part. Anything darker is noisier for its level."""
 _FLOAT = 3
@@ -18,10 +18,14 @@ _SIGNED_SHARE = 0.1
 """Values that scatter about 0 pack better as they are than as differences."""
 
 
-def bits_for(noise: NoiseModel) -> int:
-    """The mantissa's bits that keep the step of a bright value about at its noise, and of others well below."""
-    relative = max(math.sqrt(noise.variance(np.array(_BRIGHT))) / _BRIGHT, 2.0**-_MANTISSA_BITS)
-    return max(round(-math.log2(relative)), _FEWEST_BITS)
+def bits_for(noise: NoiseModel, level: Array | None = None) -> Array:
+    """The mantissa's bits that keep the step of a bright value about at its noise, and of others well below.
+
+    Where the light's `level` is two stops lower, the noise is twice as large for it.
+    """
+    relative = max(math.sqrt(noise.variance(np.array(_BRIGHT))) / _BRIGHT, 2.0**-_MOST_BITS)
+    bits = np.array(max(round(-math.log2(relative)), _FEWEST_BITS), np.uint32)
+    return bits if level is None or bits == _FEWEST_BITS else bits - (level < _BRIGHT / 4)
 
 
 def floor_for(noise: NoiseModel) -> float:
@@ -29,7 +33,7 @@ def floor_for(noise: NoiseModel) -> float:
     return float(2.0 ** math.floor(math.log2(max(math.sqrt(noise.read), 1e-9) / 3)))
 
 
-def rounded(values: Array, bits: int, floor: float = 0, spared: Mask | None = None) -> Array:
+def rounded(values: Array, bits: Array, floor: float = 0, spared: Mask | None = None) -> Array:
     """To within 2^-(bits + 1) of themselves. Those that are not `spared` also become multiples of `floor`."""
     values = np.ascontiguousarray(values, np.float32)
     if floor:
@@ -37,10 +41,9 @@ def rounded(values: Array, bits: int, floor: float = 0, spared: Mask | None = No
         coarse *= np.float32(floor)
         coarse += 0  # no negative zero
         values = coarse if spared is None else np.where(spared, values, coarse)
-    if not (dropped := _MANTISSA_BITS - min(bits, _MANTISSA_BITS)):
-        return values
-    codes = values.view(np.uint32) + np.uint32(1 << dropped - 1)
-    codes &= np.uint32(2**32 - 2**dropped)
+    step = np.uint32(2**_MANTISSA_BITS) >> bits
+    codes = values.view(np.uint32) + (step >> 1)
+    codes &= ~(step - 1)
     return np.asarray(codes.view(np.float32))
 
 

@@ -26,7 +26,7 @@ from analysis.dataset.records import FORMAT_VERSION, fingerprint
 from analysis.errors import FileError, InputError
 from analysis.options import Publication
 from analysis.products.export.contents import Contents
-from analysis.products.export.covers import covers, split_scenes
+from analysis.products.export.covers import covers
 from analysis.products.export.manifest import MANIFEST_NAME, ExportedScene, Manifest, Split
 from analysis.products.export.rounding import write_packed
 from analysis.progress import Progress
@@ -97,9 +97,7 @@ class Export:
             self._remove(going)
             self._commit(kept, ())
 
-    def update(
-        self, wanted: Sequence[Contents], splits: Mapping[str, Split | None], progress: Progress
-    ) -> None:
+    def update(self, wanted: Sequence[Contents], splits: Mapping[str, Split], progress: Progress) -> None:
         """Write the files of these scenes that are missing, outdated or damaged. Other scenes stay."""
         whole = {each.truth.scene.name: self._whole_files(each) for each in wanted}
         sizes = {each.truth.scene.name: each.sizes() for each in wanted}
@@ -114,7 +112,7 @@ class Export:
         def list_scene(each: Contents) -> None:
             name = each.truth.scene.name
             checksums = {n: whole[name][n] for n in sizes[name]}
-            scenes[name] = each.entry.model_copy(update={"sha256": checksums, "split": splits.get(name)})
+            scenes[name] = each.entry.model_copy(update={"sha256": checksums, "split": splits[name]})
 
         to_write = []
         for each in wanted:
@@ -179,16 +177,15 @@ class Export:
             self.out, [name for name in names if (self.out / name).parent.resolve().is_relative_to(inside)]
         )
 
-    def describe(self, about: Publication, before: Mapping[str, Split | None]) -> None:
+    def describe(self, about: Publication, splits: Mapping[str, Split]) -> None:
         """Give each scene its split, and write the covers. One that the publisher has edited is theirs."""
-        splits = split_scenes(self.manifest.scenes, before, about)
         scenes = {
             name: scene.model_copy(update={"split": splits[name]})
             for name, scene in self.manifest.scenes.items()
         }
         manifest = self.manifest.model_copy(update={"scenes": scenes})
         written = manifest.covers_as_written | {_README: manifest.readme_as_written}
-        for name, data in covers(manifest, about, self.dataset.folder.name).items():
+        for name, data in covers(manifest, about).items():
             path, checksum = self.out / name, files.checksum(data)
             if not path.exists() or (
                 path.is_file() and files.file_checksum(path) == written.get(name) != checksum
