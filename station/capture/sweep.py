@@ -78,7 +78,8 @@ class Sweep:
         request, pace = work.request, _pace_of(rig)
         if request.depth_frames and not (work.resumes and work.resumes.missing_steps()[0].state):
             rig.open("depth")
-        self._require_disk_room(self._estimate(work, pace))
+        shots = len(request.frames) * max(len(request.focus_steps), 1) + 1  # each as large as two RAW files
+        self._require_disk_room(self._estimate(work, pace).disk_bytes + 2 * shots * pace.frame_bytes)
         power = rig.power()
         if power.on_mains is False and (power.battery_percent or 0) <= _LOW_BATTERY_PERCENT:
             rig.warn("The camera's battery may not last the pass; changing it can move the camera.")
@@ -104,8 +105,8 @@ class Sweep:
         logger.info(
             "Shooting %d steps into %s", len(take.missing_steps()), take.folder.relative_to(dataset.folder)
         )
-        shots = ShotWatch(self.scene, self.pass_, take, self.settings.truth)
-        run_take(rig, take, request, pace, watch_for(rig, self.scene, self.pass_, take, looks), shots)
+        watch = ShotWatch(self.scene, self.pass_, take, self.settings.truth)
+        run_take(rig, take, request, pace, watch_for(rig, self.scene, self.pass_, take, looks), watch)
         return take
 
     @property
@@ -249,11 +250,11 @@ class Sweep:
         metering = 0 if metered else len(exposures) - len(self._foreseeable(exposures))
         return estimate(steps, request, pace, extra_shots=test_shots + metering, metered=metered)
 
-    def _require_disk_room(self, needed: Estimate) -> None:
+    def _require_disk_room(self, needed_bytes: int) -> None:
         free = shutil.disk_usage(self.scene.dataset.folder).free
-        if free < needed.disk_bytes + _DISK_RESERVE_BYTES:
+        if free < needed_bytes + _DISK_RESERVE_BYTES:
             raise FileError(
-                f"This pass needs {(needed.disk_bytes + _DISK_RESERVE_BYTES) / 1e9:.2f} GB, "
+                f"This pass needs {(needed_bytes + _DISK_RESERVE_BYTES) / 1e9:.2f} GB, "
                 f"but the disk has {free / 1e9:.2f} GB free.",
                 "Make room (derived/ can be deleted and rebuilt), or move the dataset to a larger disk.",
             )

@@ -12,6 +12,7 @@ from analysis import images
 from analysis.benchmark.run import open_suite
 from analysis.decompose.method import Inputs
 from analysis.decompose.run import decompose
+from analysis.decompose.working import reduced
 from analysis.images import srgb
 from analysis.metrics import angular, grosse_lmse, whole_mse
 from benchmarks import scoreboard
@@ -122,6 +123,13 @@ def test_a_colourful_room_keeps_its_colours_in_reflectance(real_data):
     shading = decompose(Inputs(image)).shading
     one_light = np.broadcast_to(shading.mean(axis=(0, 1)), shading.shape)
     assert angular(one_light, shading) < angular(one_light, image) / 4
+
+
+def test_red_things_out_of_focus_are_not_taken_for_a_red_lamp(real_data):
+    image = reduced(Inputs(images.read_image(real_data / "focal_stacks/balls/slice_08.jpg"))).image
+    shading = decompose(Inputs(image)).shading
+    one_light = np.broadcast_to(shading.mean(axis=(0, 1)), shading.shape)
+    assert angular(one_light, shading) < angular(one_light, image) / 3
 
 
 def test_chen_koltun_resembles_the_authors_result(real_data):

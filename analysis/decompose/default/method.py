@@ -36,7 +36,7 @@ def default_method(
     *,
     regional: float = 0.4,
     caution: float = 60.0,
-    mixing: float = 100.0,
+    mixing: float = 170.0,
     reach_px: float = 9.0,
     decisiveness: float = 1.0,
     palette: float = 1.0,

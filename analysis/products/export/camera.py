@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import rawpy
 
+from analysis.calibration.identity import raw_header
 from analysis.errors import InputError
 from analysis.products.export.pictures import Canvas
 from analysis.truth.calibrations import cameras_for
@@ -35,9 +36,7 @@ def camera_of(truth: Truth, canvas: Canvas) -> dict[str, Any]:
         "camera_matrix": canvas.camera_matrix(np.array(matrix)).tolist() if matrix else None,
         "distortion": distortion,
         "intrinsics": origin,
-        "body": frame.sidecar.source
-        if not scene.accepted_takes(scene.first_pass)[-1].plan.import_key
-        else None,
+        "body": raw_header(frame.path)[0].model or None,
         "lens": {"model": lens_name or None, "focal_length_mm": focal_mm or None},
         "lights": {
             name: {"colour": truth.lighting.colours_of(name)[0], "direction": None, "position": None}

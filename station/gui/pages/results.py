@@ -55,7 +55,7 @@ class BenchmarkTab(QWidget):
         self.which.offer({title: title for title in scores.tables} if scores else {})
         for part in (self.which, self._gallery, self._files):
             part.setEnabled(scores is not None)
-        key = "Lower is better, and the best is green. Brackets hold 95% intervals over scenes."
+        key = "Lower is better, and a clear winner among equals is green. Brackets hold 95% intervals over scenes."
         self._notes.setText(
             " ".join([f"{scores.heading}.", key, *scores.notes]) if scores else "It has not been run yet."
         )
