@@ -5,10 +5,12 @@ import io
 import shutil
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import rawpy
 
+from analysis.notes import Note
 from benchmarks.measure import STATION, row, run
 from benchmarks.simulated import new_station, rig_of
 from drivers.protocols import Exposure
@@ -73,6 +75,7 @@ def steps(station, scratch):
 
 
 def main():
+    warnings.simplefilter("ignore", Note)  # on the sidecars beside the frames that are imported
     with tempfile.TemporaryDirectory() as name:
         warm, typed, called = (new_station(Path(name, part, "data")) for part in ("warm", "typed", "called"))
         for _, call, _ in steps(warm, Path(name, "warm")):  # so that no Python call pays for an import

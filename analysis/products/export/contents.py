@@ -143,8 +143,8 @@ def _of_the_scene(truth: Truth, canvas: Canvas) -> Iterator[tuple[str, Source]]:
     def slice_of(burst: Burst) -> Array:
         return canvas.slice(develop_shots(truth.scene, [burst])[0])
 
-    yield "reflectance.tif", lambda: pooled(canvas.averaged(truth.reflectance))
-    yield "uncertainty.tif", lambda: pooled(canvas.averaged(truth.uncertainty))
+    yield "reflectance.tif", lambda: pooled(canvas.averaged(truth.reflectance).copy())
+    yield "uncertainty.tif", lambda: pooled(canvas.averaged(truth.uncertainty).copy())
     yield "mask.png", lambda: canvas.wholly(all_channels(truth.reflectance_valid))
     yield "objects.png", lambda: canvas.sampled(truth.objects.view(np.uint8)).view(bool)
     yield "labels.png", lambda: canvas.sampled(objects_of(truth).labels)

@@ -79,10 +79,14 @@ class Canvas:
         floored: bool = False,
         spared: Mask | None = None,
     ) -> Array:
-        if self.form.exact:
-            return values
-        bits = np.maximum(rounding.bits_for(noise, level), _FINE_BITS * finely)
-        return rounding.rounded(values, bits, rounding.floor_for(noise) * floored, spared)
+        """`values` are used up."""
+        if not self.form.exact:
+            values, bits = (
+                np.ascontiguousarray(values, np.float32),
+                max(rounding.bits_for(noise), _FINE_BITS * finely),
+            )
+            rounding.round_off(values, bits, level, rounding.floor_for(noise) * floored, spared)
+        return values
 
     def slice(self, shot: Shot) -> Image:
         return self.rounded(self.averaged(shot.image()), self.noise_of(shot), floored=True)
@@ -97,11 +101,12 @@ class ExportedLayers:
 
     @cached_property
     def shading(self) -> Image:
-        return self._light(self._level, level=self._level)
+        return self._light(self._level.copy(), level=self._level)
 
     @cached_property
     def reflectance(self) -> Image:
         canvas, layers = self.canvas, self.layers
+        _ = self.mask  # which is judged on the values that are about to be rounded
         values = (
             ratio(canvas.averaged(layers.diffuse), self._level, self._valid)
             if canvas.is_reduced
@@ -111,12 +116,11 @@ class ExportedLayers:
 
     @cached_property
     def diffuse(self) -> Image:
-        product = np.where(
-            self._valid, self.shading * self.reflectance, self.canvas.averaged(self.layers.diffuse)
-        )
+        product = self.canvas.averaged(self.layers.diffuse)
+        np.multiply(self.shading, self.reflectance, out=product, where=self._valid)
         return self._light(product, finely=True)
 
-    @property
+    @cached_property
     def illumination(self) -> Image:
         return self.canvas.rounded(self.canvas.directions(self.layers.illumination), self._noise)
 
@@ -124,14 +128,17 @@ class ExportedLayers:
     def specular(self) -> Image:
         """Its noise is that of the light beneath it, and so are its steps."""
         assert self.layers.specular is not None
-        gloss, beneath = self.canvas.averaged(self.layers.specular), self._light(self.diffuse)
-        return gloss if self.canvas.form.exact else self._light(beneath + gloss) - beneath
+        gloss, beneath = self.canvas.averaged(self.layers.specular), self._light(self.diffuse.copy())
+        if self.canvas.form.exact:
+            return gloss
+        gloss = self._light(np.add(gloss, beneath, out=gloss))
+        return np.asarray(np.subtract(gloss, beneath, out=gloss))
 
     @property
     def original(self) -> Image:
         return self._light(self.diffuse + self.specular, finely=True)
 
-    @property
+    @cached_property
     def mask(self) -> Mask:
         return self.canvas.wholly(self.layers.mask)
 
