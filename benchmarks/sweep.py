@@ -10,9 +10,11 @@ import hashlib
 import os
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from fractions import Fraction
+from multiprocessing import get_context
 from pathlib import Path
 
 import gphoto2 as gp
@@ -97,6 +99,12 @@ def plain_script_s(address, settings, steps, folder):
         return time.perf_counter() - started
 
 
+def apart(function, *arguments):
+    """In a process of its own, since libgphoto2 may close descriptors that are not its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def time_sweep(folder, name, rig, frames):
     folder.mkdir()
     spec = replace(rig_spec(rig), width=1072, height=712)
@@ -105,8 +113,8 @@ def time_sweep(folder, name, rig, frames):
         started = time.perf_counter()
         steps = station.sweep("scene", "gray", operator=watch, check=False).take.plan.steps
         sweep_s = watch.at_s[Stored] - watch.at_s[Planned]
-        camera_s = bare_loop_s(emulators.camera, steps)
-        plain_s = plain_script_s(emulators.camera, station.settings, steps, folder / "plain")
+        camera_s = apart(bare_loop_s, emulators.camera, steps)
+        plain_s = apart(plain_script_s, emulators.camera, station.settings, steps, folder / "plain")
     conditions = len(rig.lighting.conditions)
     change_s = REALISTIC.slot_s if rig.wheels else max(lamp.settle_s for lamp in rig.lamps.values())
     floor_s = camera_s + conditions * change_s

@@ -6,10 +6,11 @@ with `close()`, `open()` and the same request again. `close()` never raises and 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 Ask = Callable[[str], None]
 """Show an instruction and return once the operator has carried it out, or raise `OperatorNeeded`."""
@@ -135,8 +136,8 @@ class DepthInfo:
 class DepthFrame:
     """Un-mirrored arrays of one size, which own their memory. Depth is along the optical axis; 0 is a hole."""
 
-    depth_mm: NDArray[np.float32]
-    infrared: NDArray[np.float32]
+    depth_mm: "NDArray[np.float32]"
+    infrared: "NDArray[np.float32]"
 
 
 class DepthCamera(Protocol):

@@ -5,9 +5,6 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from analysis.arrays import Array
 from analysis.cache import Entry, recipes
 from analysis.calibration import store
 from analysis.calibration.records import CameraCalibration, ColorCalibration
@@ -17,7 +14,7 @@ from analysis.errors import FileError, InputError
 from analysis.remedies import Task, Text
 
 if TYPE_CHECKING:
-    from analysis.arrays import Image
+    from analysis.arrays import Array, Image
 
 MAX_MISFIT_SAMPLES = 1.0
 """Dense depth moves an edge by about this much anyway, to where the image has it."""
@@ -138,8 +135,10 @@ def _image(scene: Scene, burst: Burst) -> "Image":
     return preview.shrink(average([burst.frames[0].mosaic()], scene_flip(scene)).image(), _COLUMNS)
 
 
-def color_matrix(scene: Scene) -> Array | None:
+def color_matrix(scene: Scene) -> "Array | None":
     """Calibrated, from camera RGB to linear sRGB."""
+    import numpy as np
+
     with suppress(InputError):
         return np.array(color_for(scene).matrix)
     return None

@@ -85,5 +85,10 @@ def test_analysis_loads_no_qt_and_no_hardware_library():
     assert not loaded & {"PySide6", "pyqtgraph", "gphoto2", "serial", "pylibfreenect2", "station", "drivers"}
 
 
+def test_the_status_loads_no_numpy(tiny):
+    calls = f"from station.api import Station; s = Station({str(tiny.folder)!r}); s.status(); s.scenes_without_depth()"
+    assert "numpy" not in loaded_by(calls)
+
+
 def test_the_help_loads_no_heavy_library():
     assert not loaded_by("import station.cli.app") & {"numpy", "pydantic", "cv2", "PySide6", "gphoto2"}
