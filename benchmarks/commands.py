@@ -66,12 +66,14 @@ def steps(station, scratch):
     yield ("truth", folder), station.truth, unpacking
     exported = ("hashing its files", lambda: hash_all((scratch / "export").rglob("*.tif")))
     yield ("export", folder, scratch / "export"), lambda: station.export(scratch / "export"), exported
+    yield ("approve", folder, "a"), lambda: station.approve("a"), unpacking
     take = folder / "scenes/a/gray/take-01"
     yield (
         ("import", folder, "b", "--pass", "gray", take),
         lambda: station.import_pass("b", "gray", take),
         ("unpacking", lambda: unpack_all(frames_of(folder, ["gray"]))),
     )
+    yield ("run", folder, "b", "--yes"), lambda: station.run("b", yes=True), None
 
 
 def main():
@@ -85,6 +87,13 @@ def main():
             text = f"{run(STATION, *words).cpu_s:.2f} CPU s; from Python {(own := cpu_s(call)):.2f}"
             text += f", {own / cpu_s(floor[1]):.1f}x {floor[0]}" if floor else ""
             row(f"`{words[0]}`{f', {words[4]} pass' if words[0] == 'sweep' else ''}, 640x426 scene", text)
+        for what, call in (
+            ("Showing a frame", lambda: called.look("a", "gray", "OB", 0)),
+            ("Showing a shot", lambda: called.look("a", "gray", "OB")),
+            ("Opening the mask", lambda: called.objects("a")),
+            ("Selecting an object by GrabCut", lambda: called.select_object("a", (0.33, 0.45, 0.33, 0.45))),
+        ):
+            row(f"{what}, 640x426 scene", f"{cpu_s(call):.2f} CPU s from Python")
 
 
 if __name__ == "__main__":
