@@ -18,7 +18,7 @@ from analysis import images
 from analysis.errors import AnalysisError, FileError, InputError, QualityError
 from benchmarks.simulated import capture, new_station
 from station.api import Station
-from tests.mishaps import afresh, assert_honest, damage, killed_at, tree
+from tests.mishaps import COVERS, afresh, assert_honest, damage, killed_at, tree
 
 SCENES = st.integers(0, 1)
 KILLS = st.none() | st.integers(0, 40)
@@ -188,9 +188,7 @@ class Campaign(RuleBasedStateMachine):
         try:
             return afresh(Station(twin), self.scratch / "afresh")
         except InputError:  # no scene is left
-            return {
-                name: sha for name, sha in tree(self.out).items() if name in ("README.md", "manifest.json")
-            }
+            return {name: sha for name, sha in tree(self.out).items() if name in COVERS}
 
     @rule(**DAMAGE)
     def damage_a_file(self, kind, which, how, permille):

@@ -8,6 +8,8 @@ from pathlib import Path
 from drivers.sim.wire.port import Port
 from drivers.sim.wire.stage import Stage
 
+_STICKING_S = 2.0
+
 
 class Dimmer(Port):
     """Its lamps can fail without its knowing."""
@@ -17,14 +19,18 @@ class Dimmer(Port):
         self._driven = dict.fromkeys(lamps, 0.0)
         self._unlit: set[str] = set()
         self._sticking: dict[str, float] = {}
+        self._freed_at_s = 0.0
         self._shining: dict[str, float] = {}
         super().__init__(stage, link)
 
     def _drive(self, shares: Sequence[float]) -> None:
-        """A sticking lamp stays on until another one goes off. One that misses stays off until it is lit anew."""
+        """A sticking lamp stays on for a while, or until another goes off. One that misses stays off until lit anew."""
         before, self._driven = self._driven, dict(zip(self._lamps, shares, strict=False))
         going_off = [name for name, share in self._driven.items() if before[name] and not share]
+        if time.monotonic() > self._freed_at_s:
+            self._sticking = {}
         if going_off:
+            self._freed_at_s = time.monotonic() + _STICKING_S
             self._sticking = (
                 {going_off[0]: before[going_off[0]]} if self._stage.strikes("sticking lamp") else {}
             )
