@@ -59,10 +59,9 @@ def si_psnr(truth: Array, estimate: Array, mask: Mask | None = None) -> float:
     return _decibels(_scaled_mse(truth, estimate, mask, _white(truth)), _white(truth))
 
 
-def reconstruction_error(image: Array, parts: Sequence[Array], mask: Mask | None = None) -> float:
+def reconstruction_error(image: Array, parts: Sequence[Array]) -> float:
     """The RMS of what the sum of RGB parts, each at its best scale, leaves of the image, over the image's RMS."""
-    at = ... if mask is None else mask
-    wanted, columns = image[at].ravel().astype(float), np.array([part[at].ravel() for part in parts], float)
+    wanted, columns = image.ravel().astype(float), np.array([part.ravel() for part in parts], float)
     columns /= np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
     scales = np.linalg.lstsq(columns @ columns.T, columns @ wanted)[0]
     return float(np.linalg.norm(wanted - scales @ columns) / (np.linalg.norm(wanted) or 1))

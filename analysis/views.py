@@ -26,11 +26,8 @@ class View:
     def of(cls, shot: Shot, columns: int = VIEW_COLUMNS) -> "View":
         image = shot.binned(columns)
         step = shot.record.shape[1] // image.shape[1] // 2 * 2
-        height, width = image.shape[:2]
-        unclipped = np.ones((height, width), bool)
-        if shot.record.clipped_share:
-            rows, across = np.divmod(np.flatnonzero(shot.untrusted_samples()), shot.record.shape[1])
-            unclipped[np.minimum(rows // step, height - 1), np.minimum(across // step, width - 1)] = False
+        shape = image.shape[:2]
+        unclipped = ~untrusted_bins(shot, step, shape) if shot.record.clipped_share else np.ones(shape, bool)
         return cls(shot, image, unclipped)
 
     def showing(self, image: Image) -> "View":
@@ -62,6 +59,14 @@ class View:
 
 Views = dict[str, View]
 """One pass, by condition."""
+
+
+def untrusted_bins(shot: Shot, step: int, shape: tuple[int, ...]) -> Mask:
+    """The bins of `step` pixels that hold a clipped or hot sample. The last ones take in what is left over."""
+    rows, columns = np.divmod(np.flatnonzero(shot.untrusted_samples()), shot.record.shape[1])
+    bins = np.zeros(shape, bool)
+    bins[np.minimum(rows // step, shape[0] - 1), np.minimum(columns // step, shape[1] - 1)] = True
+    return bins
 
 
 def sum_of_brightness(views: Iterable[View]) -> Array:

@@ -27,6 +27,11 @@ class Verdict(Record):
     def failures_of(self, pass_: Pass) -> list[Finding]:
         return [finding for finding in self.failures if finding.pass_ == pass_]
 
+    def to_retake(self, pass_: Pass) -> list[str]:
+        """The conditions that the pass's failures name. Empty where any of them is about the pass as a whole."""
+        named = [each.retake.conditions if each.retake else () for each in self.failures_of(pass_)]
+        return list(dict.fromkeys(name for names in named for name in names)) if all(named) else []
+
     @property
     def remarks(self) -> list[Finding]:
         """All but the checks that were fine, worst first."""

@@ -9,7 +9,7 @@ from analysis.arrays import Image, Mask
 from analysis.repair import warp
 from analysis.repair.apply import Reduced
 from analysis.truth.layers import Layers, all_channels, light_colours, resized
-from analysis.views import block_means, grown
+from analysis.views import block_means, grown, untrusted_bins
 
 
 @dataclass(frozen=True)
@@ -42,19 +42,11 @@ class BinnedLayers:
     @property
     def mask(self) -> Mask:
         layers, repaired = self.layers, self.layers.repaired
-        motion, flagged = (
-            repaired.corrections.conditions[layers.name].motion,
-            np.zeros(self.shading.shape[:2], bool),
-        )
+        motion = repaired.corrections.conditions[layers.name].motion
+        flagged = np.zeros(self.shading.shape[:2], bool)
         for shots in (repaired.gray, repaired.color, repaired.specular):
             if layers.name in shots:
-                rows, columns = np.divmod(
-                    np.flatnonzero(shots[layers.name].untrusted_samples()), repaired.shape[1]
-                )
-                flagged[
-                    np.minimum(rows // self.step, len(flagged) - 1),
-                    np.minimum(columns // self.step, len(flagged[0]) - 1),
-                ] = True
+                flagged |= untrusted_bins(shots[layers.name], self.step, flagged.shape)
         flagged |= warp.moved_mask(flagged, motion, 1 / self.step)
         flagged[[0, -1]] = flagged[:, [0, -1]] = True
         if layers.unmended is not None:

@@ -42,12 +42,17 @@ def find_objects(
     return np.asarray(cv2.resize(soft, shape[::-1], interpolation=cv2.INTER_LINEAR) > 0.5)
 
 
+def cut_features(brightness: Array) -> tuple[Array, Array, Array]:
+    """From brightness with white at 1: its logarithm, and for GrabCut that and its roughness as 8-bit codes."""
+    level = np.log(brightness + 0.02).astype(np.float32)
+    roughness = cv2.blur(np.abs(level - cv2.medianBlur(level, 5)), (3, 3))
+    rough = cv2.medianBlur(np.uint8(np.clip(roughness * 1500, 0, 255)), 7)
+    return level, np.clip(55 * (level + 4), 0, 255).astype(np.uint8), rough
+
+
 def _cut(brightness: Array, paint: Mask, witnesses: Mask) -> Mask | None:
     """GrabCut on brightness, nearness to paint and texture: the tent is black, and a plate's studs make it rough."""
-    level = np.log(brightness + 0.02).astype(np.float32)
-    roughness = np.abs(level - cv2.medianBlur(level, 5))
-    rough = cv2.medianBlur(np.uint8(np.clip(cv2.blur(roughness, (3, 3)) * 1500, 0, 255)), 7)
-    scaled = np.uint8(np.clip(55 * (level + 4), 0, 255))
+    _, scaled, rough = cut_features(brightness)
     from_paint = cv2.distanceTransform((~paint).view(np.uint8), cv2.DIST_L2, 3) / paint.shape[1]
     near_paint = from_paint < 0.02
     labels = np.where(near_paint & (brightness > _TENT_SHARE), cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)

@@ -11,6 +11,7 @@ from analysis.arrays import Array, Image, Mask, Plane
 from analysis.errors import FileError, InputError
 from analysis.images import preview
 from analysis.options import Patch
+from analysis.truth.objects import cut_features
 from analysis.views import grown, slope
 
 Selector = Literal["grabcut", "sam"]
@@ -47,9 +48,7 @@ def _is_click(place: Patch) -> bool:
 def _by_grabcut(shading: Image, place: Patch) -> Plane:
     """By brightness, and by the roughness that tells a studded plate. A click starts from the smooth area around it."""
     brightness = np.maximum(preview.shrink(shading, _CUT_COLUMNS).mean(axis=2), 0)
-    level = np.log(brightness / preview.white_point(brightness) + 0.02).astype(np.float32)
-    roughness = cv2.blur(np.abs(level - cv2.medianBlur(level, 5)), (3, 3))
-    rough = cv2.medianBlur(np.uint8(np.clip(roughness * 1500, 0, 255)), 7)
+    level, scaled, rough = cut_features(brightness / preview.white_point(brightness))
     rows, columns = level.shape
     y, x = np.mgrid[:rows, :columns]
     left, top, right, bottom = np.array(place) * (columns - 1, rows - 1, columns - 1, rows - 1)
@@ -64,9 +63,7 @@ def _by_grabcut(shading: Image, place: Patch) -> Plane:
         labels = np.select([inside & lit, inside], [cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD)
     labels = labels.astype(np.uint8)
     labels[[0, -1]], labels[seed] = cv2.GC_BGD, cv2.GC_FGD
-    features = cv2.merge(
-        [np.uint8(np.clip(55 * (level + 4), 0, 255)), rough, np.uint8(np.clip(100 * away, 0, 255))]
-    )
+    features = cv2.merge([scaled, rough, np.uint8(np.clip(100 * away, 0, 255))])
     cv2.setRNGSeed(0)
     cv2.grabCut(features, labels, None, None, None, 4, cv2.GC_INIT_WITH_MASK)
     found = _joined((labels & 1).view(bool), seed).astype(np.float32)

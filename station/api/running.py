@@ -5,6 +5,7 @@ from pathlib import Path
 
 from analysis.dataset.copies import backup_folders, is_apart
 from analysis.dataset.records import Pass
+from analysis.quality.findings import Finding
 from station.api.base import PathLike
 from station.api.capturing import Capturing
 from station.api.keeping import Keeping
@@ -47,6 +48,13 @@ class _Confirmed(Operator):
         self.operator.checkpoint()
 
 
+def _may_pass(failures: list[Finding], pass_: Pass) -> bool:
+    """Whether shooting again may mend them. One shot under the wrong light trips `filters` too."""
+    checks = {each.check for each in failures} - {"filters"}
+    elsewhere = any(each.retake and each.retake.pass_ != pass_ for each in failures)
+    return bool(checks) and checks <= _PASSING_TROUBLE and not elsewhere
+
+
 class Running(Capturing, Keeping, Publishing):
     def run(
         self,
@@ -85,29 +93,16 @@ class Running(Capturing, Keeping, Publishing):
 
     def _shoot(self, name: str, step: NextStep, pass_: Pass, operator: Operator) -> list[NextStep]:
         retake = step.action == "retake"
-        conditions = self._to_retake(name, pass_, operator) if retake else None
+        conditions = None
+        if retake and self.dataset.scene(name).conditions(pass_):
+            conditions = self.check(name, progress=operator.progress).verdict.to_retake(pass_) or None
         self._run_sweep(name, pass_, conditions, retake, operator, warm_up=True)
-        failures = self.check(name, progress=operator.progress).verdict.failures_of(pass_)
-        checks = {each.check for each in failures} - {
-            "filters"
-        }  # which one shot under the wrong light also trips
-        if (
-            not checks
-            or checks - _PASSING_TROUBLE
-            or any(each.retake and each.retake.pass_ != pass_ for each in failures)
-        ):
+        verdict = self.check(name, progress=operator.progress).verdict
+        if not _may_pass(verdict.failures_of(pass_), pass_):
             return [step]
-        conditions = self._to_retake(name, pass_, operator)
+        conditions = verdict.to_retake(pass_) or None
         self._run_sweep(name, pass_, conditions, True, _Confirmed(operator), warm_up=False)
         return [step, NextStep("retake", f"Retake {', '.join(conditions or ['the whole pass'])}", pass_)]
-
-    def _to_retake(self, name: str, pass_: Pass, operator: Operator) -> list[str] | None:
-        """What the findings name. None is the whole pass."""
-        if not self.dataset.scene(name).conditions(pass_):
-            return None
-        failures = self.check(name, progress=operator.progress).verdict.failures_of(pass_)
-        named = [each.retake.conditions if each.retake else () for each in failures]
-        return list(dict.fromkeys(sum(named, ()))) if named and all(named) else None
 
     def _run_sweep(
         self,

@@ -169,9 +169,7 @@ class SweepPage(Page):
         if self.view is None:
             return
         view, asked, self._to_retake = self.view, self._to_retake, None
-        failures = view.verdict.failures_of(self.pass_.value) if view.verdict else []
-        named = [finding.retake.conditions if finding.retake else () for finding in failures]
-        advised = {condition for conditions in named for condition in conditions} if all(named) else set()
+        advised = view.verdict.to_retake(self.pass_.value) if view.verdict else []
         unfinished = (
             {step.condition for step in view.unfinished[0]} & set(view.possible) if view.unfinished else set()
         )
